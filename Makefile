@@ -1,0 +1,42 @@
+# make report | lab | test | bench. Each builds .venv first if it is missing, half-built or stale.
+
+# CONDA= (empty) takes the venv and pip route.
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command -v $(tool)),$(tool))))
+PYTHON := python3
+RUN_PYTHON := .venv/bin/python -s
+GPU_STUDY := $(RUN_PYTHON) -m gpu_study
+
+# A value reaches the program as one word, whatever it holds. Only the command line sets one:
+# names like PROFILE and DEVICE are often in the environment for other reasons.
+given = $(if $(findstring command line,$(origin $(1))),$(value $(1)))
+quoted = '$(subst ','\'',$(1))'
+option = $(if $(call given,$(2)),--$(1) $(call quoted,$(call given,$(2))))
+VARIABLES := DEVICE PROFILE STUDIES PARAMS RESULTS LABEL RUN ONLY CONDA PYTHON
+unexport $(VARIABLES)
+UNKNOWN := $(filter-out $(VARIABLES),$(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name))))
+ifneq ($(UNKNOWN),)
+$(error Unknown variable $(UNKNOWN). Choose from: $(VARIABLES). Axis values go in a PARAMS file)
+endif
+
+.PHONY: report lab test bench env
+
+report: env
+	@$(GPU_STUDY) report $(call option,device,DEVICE) $(call option,profile,PROFILE) \
+		$(call option,studies,STUDIES) $(call option,params,PARAMS) $(call option,results,RESULTS) \
+		$(call option,label,LABEL) $(if $(call given,RUN),-- $(call quoted,$(call given,RUN)))
+
+lab: env
+	@$(GPU_STUDY) lab
+
+test: env
+	@scripts/environment dev
+	$(RUN_PYTHON) -m ruff check .
+	$(RUN_PYTHON) -m ruff format --check .
+	$(RUN_PYTHON) -m mypy
+	$(RUN_PYTHON) -m pytest
+
+bench: env
+	@$(RUN_PYTHON) -m benchmarks $(call option,device,DEVICE) $(call option,only,ONLY)
+
+env:
+	@scripts/environment base $(call quoted,$(CONDA)) $(call quoted,$(PYTHON))

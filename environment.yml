@@ -1,0 +1,30 @@
+# The Python packages match pyproject.toml; a test holds the two together.
+name: gpu-study
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - pip
+  # OpenCL: a CPU runtime, and the machine's own drivers. On x86-64 the Makefile adds Intel's runtime.
+  - pocl-cpu>=7
+  - ocl-icd-system
+  - cachetools>=5.3
+  - click>=8.1.7
+  - cloudpickle>=3.0
+  - filelock>=3.16
+  - ipykernel>=6.29
+  - jinja2>=3.1.4
+  - jupyterlab>=4.3
+  - loky>=3.5.5
+  - matplotlib-base>=3.9
+  - nbconvert-core>=7.16.4
+  - nbformat>=5.10.4
+  - numpy>=2.0
+  - pandas>=2.2.3
+  - papermill>=2.6
+  - psutil>=6.0
+  - pyopencl>=2025.1
+  - pyyaml>=6.0.2
+  - scipy>=1.14
+  - tqdm>=4.66.5
