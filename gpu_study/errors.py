@@ -1,0 +1,36 @@
+"""The two exceptions that users meet, and the wording of "no such name"."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class StudyError(ValueError):
+    """Bad input, no device or an unreadable run. The message names the cause and the way out.
+
+    Example:
+        try:
+            gs.run("pipse")
+        except gs.StudyError as error:
+            print(error)
+    """
+
+
+class Skip(Exception):
+    """Raised by a study where the device cannot run a case.
+
+    Example:
+        raise gs.Skip("this device has no fp64")
+    """
+
+
+def hint(typed: str, choices: Iterable[str]) -> str:
+    by_folded = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(typed.casefold(), by_folded, n=1)
+    return f' Did you mean "{by_folded[close[0]]}"?' if close else ""
+
+
+def unknown(what: str, typed: object, choices: Iterable[str]) -> StudyError:
+    choices = list(choices)
+    return StudyError(
+        f'Unknown {what} "{typed}".{hint(str(typed), choices)} Choose from: {", ".join(choices)}.'
+    )

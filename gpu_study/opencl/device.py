@@ -1,0 +1,213 @@
+"""The device that a study is given."""
+
+import time
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from statistics import median
+from typing import Any, TypeVar
+
+import numpy as np
+import psutil
+import pyopencl as cl
+from cachetools import LRUCache
+from numpy.typing import DTypeLike, NDArray
+
+from ..discovery import DeviceInfo
+from ..errors import Skip
+from . import programs
+from .engines import Engine, split
+from .launching import Launch, Shape
+
+T = TypeVar("T")
+Action = Callable[[], object]
+QUEUE = cl.command_queue_properties
+POISON = np.uint8(0xFF)  # as floats NaN, as integers -1
+
+
+class Device:
+    """`context` and `queue` are pyopencl's. What a case makes here is released when it ends."""
+
+    def __init__(self, info: DeviceInfo, *parts: cl.Device) -> None:
+        self.info = info
+        self.context = cl.Context(list(parts))
+        self.queue = cl.CommandQueue(self.context, parts[0])
+        self.queues = [self.queue]
+        self.held: list[object] = []
+        self.calibration: dict[str, Any] = {}
+        self.trimmable: set[str] = set()  # axes that the user left to a profile in a hurry
+        room = min(psutil.virtual_memory().total // 4, 8 << 30)
+        self.cache: LRUCache[Hashable, Any] = LRUCache(room, getsizeof=bytes_in)
+        self.staging = np.empty(0, np.uint8)
+
+    def new_queue(
+        self, out_of_order: bool = False, profiling: bool = False, engine: Engine | None = None
+    ) -> cl.CommandQueue:
+        """A further queue, which the runner also waits for."""
+        flags = (
+            QUEUE.OUT_OF_ORDER_EXEC_MODE_ENABLE * out_of_order | QUEUE.PROFILING_ENABLE * profiling
+        )
+        properties: Any = flags
+        if engine and engine.queue_properties:
+            properties = [cl.queue_properties.PROPERTIES, flags, *engine.queue_properties]
+        target = engine.device if engine else self.queue.device
+        self.queues.append(cl.CommandQueue(self.context, target, properties))
+        return self.queues[-1]
+
+    def wait(self, queues: Sequence[cl.CommandQueue] | None = None) -> None:
+        queues = self.queues if queues is None else queues
+        for queue in queues[1:]:  # all must have started before the first is waited for
+            queue.flush()
+        for queue in queues:
+            queue.finish()
+
+    @cached_property
+    def engines(self) -> list[Engine]:
+        return split(self.queue.device).engines()
+
+    @cached_property
+    def in_parts(self) -> "Device":
+        """This device in a context of its sub-devices, where work can be put on each engine."""
+        parts = list(dict.fromkeys(engine.device for engine in self.engines))
+        if len(parts) == 1:
+            return self
+        divided = Device(self.info, *parts)
+        divided.engines, divided.in_parts = self.engines, divided
+        return divided
+
+    def kernel(
+        self, source: str | Path, name: str, /, *args: object, **defines: object
+    ) -> cl.Kernel:
+        """A kernel from source text or a `.cl` file, with its arguments set and macros defined."""
+        kernel = cl.Kernel(programs.build(self.context, source, **defines), name)
+        if args:
+            if len(args) != kernel.num_args:
+                raise TypeError(f"kernel {name} takes {kernel.num_args} arguments, not {len(args)}")
+            kernel.set_args(*(getattr(arg, "buffer", arg) for arg in args))
+            self.held += args  # OpenCL does not keep a kernel's arguments alive
+        return kernel
+
+    def launcher(
+        self, kernel: cl.Kernel, global_size: Shape, local_size: Shape | None = None
+    ) -> Launch:
+        """A function that launches the kernel on `queue`, with no event."""
+        return Launch(self.queue, kernel, global_size, local_size)
+
+    def buffer(self, size: int) -> cl.Buffer:
+        return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
+
+    def upload(self, array: NDArray[Any]) -> cl.Buffer:
+        buffer = self.buffer(array.nbytes)
+        cl.enqueue_copy(self.queue, buffer, np.ascontiguousarray(array))
+        return buffer
+
+    def fill(self, buffer: cl.Buffer, byte: np.uint8 = POISON) -> None:
+        # Some drivers fill one pattern at a time, so a wide pattern is many times faster.
+        width = min(buffer.size & -buffer.size, 16)
+        cl.enqueue_fill_buffer(self.queue, buffer, np.full(width, byte), 0, buffer.size)
+        self.queue.finish()
+
+    def output(self, shape: Shape, dtype: DTypeLike) -> "Output":
+        """A poisoned buffer that serves as a kernel's argument and as a Trial's `result`."""
+        return Output(self, shape, dtype)
+
+    def pinned(self, count: int, dtype: DTypeLike) -> NDArray[Any]:
+        """Host memory that the device can copy to and from directly."""
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+        buffer = cl.Buffer(self.context, flags, count * np.dtype(dtype).itemsize)
+        access = cl.map_flags.READ | cl.map_flags.WRITE
+        return cl.enqueue_map_buffer(self.queue, buffer, access, 0, (count,), dtype)[0]
+
+    def require(self, *buffers: int, host: int = 0) -> None:
+        """Skip the case, before anything is allocated, unless buffers of these sizes fit."""
+        shared = sum(buffers) if self.info.unified_memory else 0
+        if host + shared > psutil.virtual_memory().available:
+            self.forget()
+        for what, needed, there in (
+            ("in one buffer", max(buffers, default=0), self.info.max_allocation),
+            ("of device memory", sum(buffers), self.info.memory),
+            ("of host memory", host + shared, psutil.virtual_memory().available),
+        ):
+            if needed > there:
+                raise Skip(f"needs {needed:,} bytes {what}, and there is room for {there:,}")
+
+    def cached(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Keep inputs and reference answers (arrays, or tuples of them) from round to round."""
+        value = self.cache[key] if key in self.cache else make()
+        if bytes_in(value) <= self.cache.maxsize:
+            self.cache[key] = value
+        return value
+
+    def calibrated(self, key: str, find: Callable[[], T]) -> T:
+        """A number or text that is found once, stored with the run, and used by all its rounds."""
+        if key not in self.calibration:
+            self.calibration[key] = find()
+        return self.calibration[key]
+
+    def seconds(self, launch: Action, repeats: int = 3, reset: Action = tuple) -> float:
+        """The least time of a few launches after a first: for calibration, not for results."""
+        times = []
+        for _ in range(repeats + 1):
+            reset()
+            self.wait()
+            start = time.perf_counter()
+            launch()
+            self.wait()
+            times.append(time.perf_counter() - start)
+        return min(times[1:])
+
+    def fastest(
+        self, key: str, ways: Mapping[str, Action], repeats: int = 3, reset: Action = tuple
+    ) -> str:
+        """The name of the quickest of several ways to launch the same work."""
+        if len(ways) == 1:
+            return next(iter(ways))
+        return self.calibrated(
+            key, lambda: min(ways, key=lambda way: self.seconds(ways[way], repeats, reset))
+        )
+
+    def timestamps(self, launches: Iterable[Launch], repeats: int = 3) -> float:
+        """Seconds from the first launch's start to the last one's end, by the device's clock."""
+        queue = cl.CommandQueue(self.context, self.queue.device, QUEUE.PROFILING_ENABLE)
+        profiled = [launch.on(queue) for launch in launches]
+        spans = []
+        for _ in range(repeats):
+            events = [launch.with_event() for launch in profiled]
+            queue.finish()
+            spans.append((events[-1].profile.end - events[0].profile.start) * 1e-9)
+        return median(spans)
+
+    def end_case(self) -> None:
+        for device in {self, vars(self).get("in_parts", self)}:
+            device.wait()
+            device.queues[1:], device.held = [], []
+
+    def forget(self) -> None:
+        self.cache.clear()
+        self.staging = np.empty(0, np.uint8)
+
+
+class Output:
+    def __init__(self, device: Device, shape: Shape, dtype: DTypeLike) -> None:
+        self.device, self.shape, self.dtype = device, shape, np.dtype(dtype)
+        self.buffer = device.buffer(int(np.prod(shape)) * self.dtype.itemsize)
+        self.poison()
+
+    def poison(self) -> None:
+        self.device.fill(self.buffer)
+
+    def __call__(self) -> NDArray[Any]:
+        """The buffer's contents, as an array of your own."""
+        return self.peek().copy()
+
+    def peek(self) -> NDArray[Any]:
+        """The contents in reused pinned memory: quick, but valid only until the next peek."""
+        device, size = self.device, self.buffer.size
+        if device.staging.size < size:
+            device.staging = device.pinned(size, np.uint8)
+        cl.enqueue_copy(device.queue, device.staging[:size], self.buffer)
+        return device.staging[:size].view(self.dtype).reshape(self.shape)
+
+
+def bytes_in(value: object) -> int:
+    return sum(map(bytes_in, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 1)

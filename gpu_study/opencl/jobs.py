@@ -1,0 +1,89 @@
+"""What the worker process does when the runner calls."""
+
+import os
+import pickle
+import sysconfig
+import time
+import traceback
+from functools import lru_cache
+from typing import Any
+
+import psutil
+
+from ..definition import Trial
+from ..errors import Skip
+from ..resources import PACKAGE
+from ..store import Record
+from .checking import Wrong
+from .device import Device
+from .probe import all_devices
+from .timing import time_round
+
+LONGEST_DETAIL = 4000
+LIBRARIES = (str(PACKAGE), sysconfig.get_path("purelib"), sysconfig.get_path("stdlib"))
+
+used: set[Device] = set()
+
+
+@lru_cache(maxsize=4)
+def open_device(identity: tuple[object, ...]) -> Device:
+    for info, device in all_devices():
+        if info.identity == identity:
+            return Device(info, device)
+    raise RuntimeError("the driver no longer lists this device")
+
+
+def run_job(job: dict[str, Any]) -> Record:
+    try:
+        os.chdir(job["folder"])
+        device = open_device(job["info"].identity)
+        used.add(device)
+        device.calibration, device.trimmable = dict(job["calibration"]), job["trimmable"]
+        record = attempt(device, job)
+        device.end_case()
+    except Exception as error:  # as text: pyopencl's exceptions do not pickle
+        detail = f"{type(error).__name__}: {error}"[:LONGEST_DETAIL]
+        return {"status": "error", "detail": detail, "place": users_line(error)}
+    found = {
+        key: value for key, value in device.calibration.items() if key not in job["calibration"]
+    }
+    return record | ({"calibration": found} if found else {})
+
+
+def attempt(device: Device, job: dict[str, Any]) -> Record:
+    build = pickle.loads(job["build"])
+    began, load = time.monotonic(), other_load()
+    try:
+        trial = build(device, **job["case"])
+        if not isinstance(trial, Trial):
+            raise TypeError(f"{build.__name__} must return a gs.Trial, not {type(trial).__name__}")
+        record = {"status": "ok", **time_round(device, trial)}
+    except Skip as skip:
+        return {"status": "skipped", "detail": str(skip) or "skipped by the study"}
+    except Wrong as wrong:
+        return {"status": "wrong", "detail": str(wrong)[:LONGEST_DETAIL]}
+    wall = time.monotonic() - began
+    return record | {"wall": round(wall, 3), "other_load": round(other_load() - load, 3)}
+
+
+def other_load() -> float:
+    """Seconds per core that others have taken from the cores that this process may use."""
+    cores = [
+        times
+        for core, times in enumerate(psutil.cpu_times(True))
+        if core in os.sched_getaffinity(0)
+    ]
+    busy = sum(times.user + times.nice + times.system + times.steal for times in cores)
+    return (busy - sum(os.times()[:4])) / len(cores)
+
+
+def users_line(error: Exception) -> tuple[str, int | None, str] | None:
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith((*LIBRARIES, "<pyopencl"))]
+    return (own[-1].filename, own[-1].lineno, own[-1].name) if own else None
+
+
+def end_run() -> None:
+    """Give the run's inputs back; compiled programs stay for the next run."""
+    while used:
+        used.pop().forget()

@@ -1,0 +1,28 @@
+"""The OpenCL calls that pyopencl does not offer, through the loader that pyopencl itself uses."""
+
+import ctypes
+from ctypes import byref, c_size_t, c_void_p
+from typing import Any
+
+import pyopencl as cl
+
+LOADER = ctypes.CDLL(cl._cl.__file__)
+
+
+def handle(thing: Any) -> c_void_p:
+    return c_void_p(thing.int_ptr)
+
+
+def check(status: int, call: str) -> None:
+    if status:
+        raise RuntimeError(f"{call} failed: {cl.status_code.to_string(status, '%d')}")
+
+
+def device_query(device: cl.Device, key: int) -> bytes:
+    """The raw answer to a device query, or nothing if the driver does not know the query."""
+    size = c_size_t()
+    if LOADER.clGetDeviceInfo(handle(device), key, c_size_t(0), None, byref(size)):
+        return b""
+    answer = ctypes.create_string_buffer(size.value)
+    check(LOADER.clGetDeviceInfo(handle(device), key, size, answer, None), "clGetDeviceInfo")
+    return answer.raw

@@ -1,0 +1,196 @@
+"""The ways to submit N independent kernels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import cycle
+
+import pyopencl as cl
+
+from ..axes import choose
+from ..errors import Skip
+from .command_buffer import CommandBuffer
+from .device import Device
+from .engines import Engine
+from .launching import Launch
+from .loader import LOADER, check, handle
+
+
+@dataclass
+class Submission:
+    """`launch` submits all kernels; `prepare` must run before each launch, and is not timed."""
+
+    launch: Callable[[], object]
+    mechanism: str
+    prepare: Callable[[], None] = lambda: None
+    queues: list[cl.CommandQueue] = field(default_factory=list)
+
+
+class Submitter:
+    """Makes a pattern's queues and launches, with or without events and profiling."""
+
+    def __init__(self, device: Device, events: bool = False, profiling: bool = False) -> None:
+        self.device, self.events, self.profiling = device, events or profiling, profiling
+        self.queues: list[cl.CommandQueue] = []
+
+    def queue(self, out_of_order: bool = False, engine: Engine | None = None) -> cl.CommandQueue:
+        out_of_order &= self.device.info.out_of_order
+        self.queues.append(self.device.new_queue(out_of_order, self.profiling, engine))
+        return self.queues[-1]
+
+    @property
+    def loose_queue(self) -> str:
+        return (
+            "out-of-order queue" if self.device.info.out_of_order else "in-order queue (substitute)"
+        )
+
+    def each(
+        self, kernels: Sequence[Launch], queues: list[cl.CommandQueue], then: Callable[..., object]
+    ) -> Callable[[], None]:
+        """Deal the kernels out to the queues, calling `then(queue)` after each."""
+        placed = [kernel.on(queue) for kernel, queue in zip(kernels, cycle(queues))]
+        steps = [(launch.with_event if self.events else launch, launch.queue) for launch in placed]
+
+        def submit() -> None:
+            for launch, queue in steps:
+                launch()
+                then(queue)
+
+        return submit
+
+
+def serial(on: Submitter, kernels: Sequence[Launch]) -> Submission:
+    """Enqueue and finish, each."""
+    return Submission(on.each(kernels, [on.queue()], cl.CommandQueue.finish), "finish after each")
+
+
+def immediate(on: Submitter, kernels: Sequence[Launch]) -> Submission:
+    """One out-of-order queue, flushed after each kernel."""
+    queue = on.queue(out_of_order=True)
+    return Submission(on.each(kernels, [queue], cl.CommandQueue.flush), on.loose_queue)
+
+
+def immediate_barrier(on: Submitter, kernels: Sequence[Launch]) -> Submission:
+    """The same, with a barrier after each kernel."""
+
+    def barrier(queue: cl.CommandQueue) -> None:
+        check(LOADER.clEnqueueBarrierWithWaitList(handle(queue), 0, None, None), "barrier")
+        queue.flush()
+
+    queue = on.queue(out_of_order=True)
+    return Submission(on.each(kernels, [queue], barrier), f"{on.loose_queue} with barriers")
+
+
+def batched(on: Submitter, kernels: Sequence[Launch]) -> Submission:
+    """One list that holds all kernels, submitted once."""
+    return lists(on, [kernels])
+
+
+def multiple_list(on: Submitter, kernels: Sequence[Launch]) -> Submission:
+    """One list per kernel, submitted together to one queue."""
+    return lists(on, [[kernel] for kernel in kernels])
+
+
+def lists(on: Submitter, groups: list[Sequence[Launch]]) -> Submission:
+    queue = on.queue(out_of_order=True)
+    placed = [[kernel.on(queue) for kernel in group] for group in groups]
+    return (recorded if on.device.info.command_buffers else held)(on, queue, placed)
+
+
+def recorded(on: Submitter, queue: cl.CommandQueue, groups: list[list[Launch]]) -> Submission:
+    buffers: list[CommandBuffer] = []
+
+    def prepare() -> None:
+        buffers[:] = [CommandBuffer(queue) for _ in groups]
+
+    def submit() -> None:
+        for buffer, group in zip(buffers, groups, strict=True):
+            buffer.record(group)
+        for buffer in buffers:
+            buffer.enqueue(on.events)
+
+    return Submission(submit, "command buffers", prepare)
+
+
+def held(on: Submitter, queue: cl.CommandQueue, groups: list[list[Launch]]) -> Submission:
+    """With no command buffers, a list is a batch of kernels that wait for one user event."""
+    gates: list[cl.UserEvent] = []
+
+    def prepare() -> None:
+        gates[:] = [cl.UserEvent(queue.context) for _ in groups]
+
+    def submit() -> None:
+        try:
+            for gate, group in zip(gates, groups, strict=True):
+                for launch in group:
+                    launch.with_event([gate]) if on.events else launch.after(gate)
+        finally:  # a gate left shut would hang the queue
+            for gate in gates:
+                gate.set_status(cl.command_execution_status.COMPLETE)
+
+    return Submission(submit, "held behind user events (substitute)", prepare)
+
+
+def multiple_queue(on: Submitter, kernels: Sequence[Launch]) -> Submission:
+    """One in-order queue per kernel, as CUDA streams are used."""
+    queues = [on.queue() for _ in kernels]
+    return Submission(on.each(kernels, queues, cl.CommandQueue.flush), "in-order queues")
+
+
+def multiple_queue_events(on: Submitter, kernels: Sequence[Launch]) -> Submission:
+    """The same through pyopencl's own launch, which makes an event for each kernel."""
+    on.events = True
+    return Submission(multiple_queue(on, kernels).launch, "in-order queues with events")
+
+
+def multiple_engine(on: Submitter, kernels: Sequence[Launch]) -> Submission:
+    """Kernel i goes to compute engine i mod the number of engines."""
+    engines = [engine for engine in on.device.engines if engine.computes]
+    if len(engines) < 2:
+        raise Skip("the device has no queue families or sub-devices to choose from")
+    if kernels[0].kernel.context != on.device.context or on.device.in_parts is not on.device:
+        raise ValueError("for multiple_engine, make kernels and buffers on device.in_parts")
+    queues = [on.queue(engine=engine) for engine in engines[: len(kernels)]]
+    kind = "queue-family engines" if engines[0].queue_properties else "sub-devices"
+    return Submission(on.each(kernels, queues, cl.CommandQueue.flush), f"{len(engines)} {kind}")
+
+
+def replay(on: Submitter, kernels: Sequence[Launch]) -> Submission:
+    """One command buffer, recorded beforehand."""
+    if not on.device.info.command_buffers:
+        raise Skip("the runtime has no command buffers")
+    buffer = CommandBuffer(on.queue(out_of_order=True))
+    buffer.record(list(kernels))
+    on.device.held += kernels
+
+    def submit() -> None:
+        buffer.enqueue(on.events)
+
+    return Submission(submit, "replayed command buffer")
+
+
+PATTERNS = {
+    pattern.__name__: pattern
+    for pattern in (
+        *(serial, immediate, immediate_barrier, batched, multiple_list),
+        *(multiple_queue, multiple_queue_events, multiple_engine, replay),
+    )
+}
+
+
+def submit(
+    device: Device,
+    pattern: str,
+    kernels: Sequence[Launch],
+    events: bool = False,
+    profiling: bool = False,
+) -> Submission:
+    """Arrange independent launches in one of the submission patterns, inside a study.
+
+    Example:
+        way = gs.submit(device, "multiple_queue", launches)
+        gs.Trial(launch=way.launch, reset=way.prepare, result=output, expected=answer)
+    """
+    on = Submitter(device, events, profiling)
+    submission = PATTERNS[choose("pattern", pattern, PATTERNS)](on, kernels)
+    submission.queues = on.queues
+    return submission

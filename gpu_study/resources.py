@@ -1,0 +1,23 @@
+"""Where the kernels and notebooks are: inside an installed package, or beside it in a clone."""
+
+from pathlib import Path
+
+from .store import writing
+
+PACKAGE = Path(__file__).parent
+ROOT = PACKAGE if (PACKAGE / "kernels").is_dir() else PACKAGE.parent
+KERNELS = ROOT / "kernels"
+NOTEBOOKS = ROOT / "notebooks"
+
+
+def copy_notebooks(folder: Path) -> list[str]:
+    """Copy the shipped notebooks into a folder, never over one that is there."""
+    lines = []
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for notebook in sorted(NOTEBOOKS.glob("*.ipynb")):
+            target = folder / notebook.name
+            lines.append(f"{'kept' if target.exists() else 'wrote'} {target}")
+            if not target.exists():
+                target.write_bytes(notebook.read_bytes())
+    return lines
