@@ -1,0 +1,118 @@
+"""A producer and a consumer that run together through a small pipe, against one after the other."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..axes import Size
+from ..definition import Case, Grid, Study, Trial
+from ..discovery import DeviceInfo
+from ..errors import Skip, StudyError
+from ..opencl.checking import Wrong
+from ..opencl.device import Device
+from ..opencl.launching import Launch
+from ..opencl.pipe import Pipe, ring_slots
+from . import words
+
+PACKET = 16
+SMALLEST_CAPACITY = 2**17
+STREAM_KERNEL = "stream.cl"
+
+
+def resident_groups(info: DeviceInfo, ring_blocks: int) -> int:
+    """Work-groups of each kernel: so few that both fit the device, and their blocks the ring."""
+    if info.is_cpu:
+        return info.compute_units // 2
+    return info.compute_units * (
+        2 if info.is_nvidia and ring_blocks > 3 * info.compute_units else 1
+    )
+
+
+def through_pipe(device: Device, size: int, capacity: int | None) -> Trial:
+    """With no capacity, the kernels take turns through a pipe that holds all of the data."""
+    together = capacity is not None
+    shape = words.block_shape(device.info)
+    if together and not device.info.is_cpu:
+        shape["DEPTH"] = 8  # with few work-groups, each must keep more loads in flight
+    block, packets = words.block_bytes(shape) // PACKET, size // PACKET
+    blocks = -(-packets // block)
+    slots = capacity // PACKET if capacity else blocks * block
+    groups = min(blocks, resident_groups(device.info, slots // block)) if together else blocks
+    pipe = Pipe(device.queue, f"V{PACKET}", slots, together, block if together else 1)
+    source, target = device.buffer(size), device.output(size // 4, np.uint32)
+    failures = device.upload(np.zeros(1, np.uint32))
+    words.word_maker(device, source, size)()
+
+    def side(name: str, data: object) -> Launch:
+        arguments = (data, pipe, np.uint32(0), failures)
+        kernel = device.kernel(STREAM_KERNEL, name, *arguments, PIPE_STREAMING=together, **shape)
+        queue = device.new_queue() if together else device.queue
+        launch = Launch(queue, kernel, groups * shape["LANES"], shape["LANES"])
+        launch()  # with no packets: a driver may compile now, for longer than the other side waits
+        device.wait()
+        kernel.set_arg(2, np.uint32(packets))
+        return launch
+
+    sides = [side("produce", source), side("consume", target)]
+
+    def launch() -> None:
+        for one in sides:
+            one()
+            one.queue.flush()
+
+    def reset() -> None:
+        if pipe.state().stalled:
+            raise Skip("the device did not run the producer and the consumer at the same time")
+        pipe.reset()
+
+    def poison() -> None:
+        reset()
+        device.fill(pipe.buffer)
+        pipe.reset()
+        target.poison()
+
+    def arrived() -> NDArray[np.uint32]:
+        state = pipe.state()
+        reset()
+        if words.failures_in(device, failures) or state.packets or state.read < packets:
+            raise Wrong(f"pipe operations failed, or the data did not pass the pipe: {state}")
+        return target.peek()
+
+    expected, queues = words.expected_words(device, size), [one.queue for one in sides]
+    return Trial(launch, arrived, expected, 2 * size, reset=reset, poison=poison, queues=queues)
+
+
+def streaming(device: Device, capacity: int, size: int) -> Trial:
+    if device.info.compute_units < 2:
+        raise Skip("one compute unit cannot run both kernels at once")
+    rings = (2 * capacity, ring_slots(size) + SMALLEST_CAPACITY)
+    device.require(*[size] * 6, *rings, host=size + ring_slots(size))
+    baselines = {
+        "sequence": through_pipe(device, size, None),
+        "copy": words.plain_copy(device, size),
+    }
+    return replace(through_pipe(device, size, capacity), baselines=baselines)
+
+
+def tidy(case: Case) -> Case:
+    if case["capacity"] != ring_slots(case["capacity"]):
+        raise StudyError(f"capacity {case['capacity']:,} is not a power of two, such as 1M or 8M.")
+    return words.whole(case, PACKET, "packets")
+
+
+def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
+    capacities, sizes = {
+        ("quick", True): ([20], [24]),
+        ("quick", False): ([24], [28]),
+        ("default", True): ([17, 20, 23], [24, 26]),
+        ("default", False): ([21, 23, 24, 26], [28, 30]),
+        ("full", True): ([17, 18, 20, 22, 23], [24, 26, 28]),
+        ("full", False): ([20, 21, 22, 23, 24, 25, 26], [28, 30]),
+    }[profile, info.is_cpu]
+    yield {"capacity": [2**power for power in capacities], "size": [2**power for power in sizes]}
+
+
+AXES = {"capacity": Size(2**30, least=SMALLEST_CAPACITY), "size": Size(words.MAX_SIZE)}
+STUDY = Study(streaming, AXES, plan, tidy)

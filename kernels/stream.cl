@@ -1,0 +1,68 @@
+// A producer and a consumer that may run at the same time. Each reservation is one block, and its
+// position says which block of the data it carries, so the data arrives in order.
+#include "pipe.h"
+#include "copy.h"
+
+#define BLOCK (LANES * DEPTH)
+#define EACH_BLOCK \
+    for (uint block = get_group_id(0); block * BLOCK < packets; block += get_num_groups(0))
+#define EACH_PACKET \
+    _Pragma("unroll") for (uint k = 0, i = get_local_id(0); k < DEPTH; k++, i += LANES)
+
+// The data passes by once, so it should not push the ring out of the cache.
+#ifdef __NV_CL_C_VERSION
+#define LOAD_ONCE(v, p)                                            \
+    __asm__ volatile("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];" \
+                     : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w) : "l"(p))
+#define STORE_ONCE(v, p)                                           \
+    __asm__ volatile("st.global.cs.v4.u32 [%4], {%0, %1, %2, %3};" \
+                     :: "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w), "l"(p))
+#else
+#define LOAD_ONCE(v, p) v = *(p)
+#define STORE_ONCE(v, p) *(p) = v
+#endif
+
+kernel __attribute__((reqd_work_group_size(LANES, 1, 1)))
+void produce(global uint4 *data, PIPE_WRITER(uint4) ring, uint packets, global uint *failures) {
+    PIPE_GROUP_SCRATCH;
+    EACH_BLOCK {
+        pipe_reservation_t r = pipe_group_reserve_write(ring, BLOCK);
+        global uint4 *slots = pipe_span(ring, r), *part = data + r.position;
+        if (!slots) {
+            atomic_inc(failures);
+            return;
+        }
+        uint n = min(packets - r.position, (uint)BLOCK);
+#if LANES == 1
+        copy_block((global uint *)slots, (global uint *)part, 4 * n);
+#else
+        uint4 held[DEPTH];
+        EACH_PACKET LOAD_ONCE(held[k], part + min(i, n - 1));
+        EACH_PACKET slots[i] = held[k];
+#endif
+        pipe_group_commit_write(ring, r);
+    }
+}
+
+kernel __attribute__((reqd_work_group_size(LANES, 1, 1)))
+void consume(global uint4 *data, PIPE_READER(uint4) ring, uint packets, global uint *failures) {
+    PIPE_GROUP_SCRATCH;
+    EACH_BLOCK {
+        pipe_reservation_t r = pipe_group_reserve_read(ring, BLOCK);
+        global uint4 *slots = pipe_span(ring, r), *part = data + r.position;
+        if (!slots) {
+            atomic_inc(failures);
+            return;
+        }
+        uint n = min(packets - r.position, (uint)BLOCK);
+#if LANES == 1
+        copy_block((global uint *)part, (global uint *)slots, 4 * n);
+        pipe_group_commit_read(ring, r);
+#else
+        uint4 held[DEPTH];
+        EACH_PACKET held[k] = slots[i];
+        pipe_group_commit_read(ring, r);  // the producer gets its slots back before the stores
+        EACH_PACKET if (i < n) STORE_ONCE(held[k], part + i);
+#endif
+    }
+}
