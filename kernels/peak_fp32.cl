@@ -1,0 +1,23 @@
+// The ceiling for fp32 arithmetic: CHAINS independent runs of multiply-adds, all in registers.
+// SIMD is the device's own vector type. `one` comes from the host, so the multiply has to happen,
+// and the sums stay exact whole numbers that tell how many steps were taken.
+
+kernel __attribute__((vec_type_hint(SIMD)))
+void peak(global const SIMD *input, global SIMD *output, float one, int steps)
+{
+    SIMD step = input[get_global_id(0)], chains[CHAINS], total = 0.0f;
+#pragma unroll
+    for (int i = 0; i < CHAINS; i++)
+        chains[i] = (float)i;
+
+#pragma unroll 32
+    for (int k = 0; k < steps; k++)
+#pragma unroll
+        for (int i = 0; i < CHAINS; i++)
+            chains[i] = fma(chains[i], (SIMD)one, step);
+
+#pragma unroll
+    for (int i = 0; i < CHAINS; i++)
+        total += chains[i];
+    output[get_global_id(0)] = total;
+}
