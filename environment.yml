@@ -18,7 +18,7 @@ dependencies:
   - jupyterlab>=4.3
   - loky>=3.5.5
   - matplotlib-base>=3.9
-  - nbconvert-core>=7.16.4
+  - mistune>=3.0.2
   - nbformat>=5.10.4
   - numpy>=2.0
   - pandas>=2.2.3

@@ -1,20 +1,16 @@
 """Matrix multiply beside CLBlast and, on NVIDIA, cuBLAS: one run, one clock, one check."""
 
 from collections.abc import Iterator
-from importlib import import_module
-from tempfile import TemporaryDirectory
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
 import gpu_study as gs
 from gpu_study.definition import Trial
-from gpu_study.discovery import DeviceInfo, list_devices
-from gpu_study.drivers import driver_settings
+from gpu_study.discovery import DeviceInfo
 from gpu_study.opencl.device import Device
 from gpu_study.studies import gemm
 
+from .measuring import Measured, cuda_queue, cupy_on
 from .table import Row
 
 SMALL, LARGE = 1024, 4096
@@ -27,37 +23,21 @@ RATE = "GFLOP/s"
 
 def cublas(device: Device, n: int) -> Trial:
     """CuPy's matmul. The check would fail it if it were set to use tf32."""
-    try:
-        cupy = import_module("cupy")
-    except ImportError:
-        raise gs.Skip("CuPy is not installed") from None
-    cupy.cuda.Device(cupy.cuda.runtime.deviceGetByPCIBusId(device.info.pci)).use()
+    cupy = cupy_on(device)
     problem = gemm.Problem(device, n)
     a, b, c = cupy.asarray(problem.a), cupy.asarray(problem.b), cupy.empty((n, n), np.float32)
-    # Waited for like an OpenCL queue, so that short calls are batched as ours are.
-    stream = SimpleNamespace(finish=cupy.cuda.runtime.deviceSynchronize)
     steps = [lambda: cupy.matmul(a, b, out=c)]
-    return problem.trial(steps, c.get, poison=lambda: c.fill(np.nan), queues=[stream])
+    return problem.trial(steps, c.get, poison=lambda: c.fill(np.nan), queues=[cuda_queue(cupy)])
 
 
 def wide(device: Device, kernel: str, n: int) -> Trial:
     return gemm.gemm(device, kernel, n, DECADES)
 
 
-class Results:
+class Results(Measured):
     def __init__(self, info: DeviceInfo, *studies: object, **axes: object) -> None:
-        index = list_devices(driver_settings({})).index(info)
         named = {f"gemm.{axis}": values for axis, values in axes.items()}
-        with TemporaryDirectory() as folder:
-            options = {"device": index, "results": folder, "axes": named, "progress": False}
-            run = gs.run("gemm", "peak", *studies, **options)
-        if len(run.failures):  # or a peer that failed would be listed as absent
-            raise RuntimeError(run.failures[["study", "kernel", "n", "detail"]].to_string())
-        self.rows = run.rows
-
-    def figure(self, column: str, study: str, **case: Any) -> float | None:
-        found = (row for row in self.rows.get(study, []) if case.items() <= row.items())
-        return next((row.get(column) for row in found), None)
+        super().__init__(info, "gemm", "peak", *studies, axes=named)
 
     def rate(self, kernel: str, n: int) -> float | None:
         if kernel == "cublas":

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from gpu_study.tables import number
+
+HEADER = "| what | ours | peer | ratio | target | limit | |\n|---|---|---|---|---|---|---|"
+
 
 @dataclass
 class Row:
@@ -14,7 +18,7 @@ class Row:
     peer_name: str = ""
     peer: float | None = None  # None with a name: the peer is absent
     target: float | None = None
-    goal: Literal["at least", "at most"] = "at least"
+    goal: Literal["at least", "at most", "within"] = "at least"
     limit: float | None = None  # the hardware's, in the same unit
 
     @property
@@ -30,5 +34,29 @@ class Row:
         value = self.ratio if self.peer_name else self.ours
         if value is None:
             return "MISSED"
-        met = value >= self.target if self.goal == "at least" else value <= self.target
-        return "met" if met else "MISSED"
+        met = {
+            "at least": value >= self.target,
+            "at most": value <= self.target,
+            "within": abs(value - 1) <= self.target,
+        }
+        return "met" if met[self.goal] else "MISSED"
+
+    def __str__(self) -> str:
+        peer = f"{self.peer_name}: {text(self.peer) or 'absent'}" if self.peer_name else ""
+        target = ""
+        if self.target is not None:
+            signs = {"at least": "≥", "at most": "≤", "within": "1 ±"}
+            target = f"{signs[self.goal]} {self.target:,g}"
+        ours = f"{text(self.ours)} {self.unit}".strip() if self.ours is not None else "did not run"
+        ratio = f"{self.ratio:.3f}" if self.goal == "within" and self.ratio else text(self.ratio)
+        return (
+            "| "
+            + " | ".join([self.what, ours, peer, ratio, target, text(self.limit), self.outcome])
+            + " |"
+        )
+
+
+def text(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if value % 1 == 0 else number(value)

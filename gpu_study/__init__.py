@@ -16,6 +16,7 @@ HOMES = {
     "Run": "frames",
     "run": "runner",
     "runs": "frames",
+    "side_by_side": "comparison",
     "Skip": "errors",
     "study": "definition",
     "StudyError": "errors",

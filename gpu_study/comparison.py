@@ -165,6 +165,9 @@ def side_by_side(paths: Iterable[RunLike]) -> pd.DataFrame:
     """One row per run and study: its time relative to the median of like devices.
 
     `relative_time` is the geometric mean over the cases, and `outlier` needs three like runs.
+
+    Example:
+        gs.side_by_side(gs.runs().path).query("outlier")
     """
     rows = []
     for number, run in enumerate(map(load, paths)):  # one at a time: there may be hundreds

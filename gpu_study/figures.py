@@ -124,6 +124,15 @@ def streaming(row: Row, rounds: Rounds) -> Row:
     return {"speedup_limit": rounds.ratio("sequence", "copy").value}
 
 
+def vadd(row: Row, rounds: Rounds) -> Row:
+    rates: Row = {}
+    for part, vectors in (("upload", 2), ("download", 1)):
+        if f"{part}_seconds" in row:
+            rate = estimate(rounds.of(part)).rate(vectors * row["size"] / 1e9)
+            rates |= rate.columns(f"{part}_gb_per_s")
+    return rates
+
+
 OWN_FIGURES: dict[str, Callable[[Row, Rounds], Row]] = {
-    figures.__name__: figures for figures in (submission, latency, overlap, pipes, streaming)
+    figures.__name__: figures for figures in (submission, latency, overlap, pipes, streaming, vadd)
 }

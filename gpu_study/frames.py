@@ -1,6 +1,6 @@
 """A saved run as tidy frames. Nothing here needs OpenCL."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -16,7 +16,7 @@ from .figures import Row, case_row
 from .studies import FIGURES
 
 LEADING = ["run", "device", "study"]
-ALWAYS = ["status", "detail", "seconds", "seconds_low", "seconds_high"]
+ALWAYS = ["status", "detail", "seconds", "seconds_low", "seconds_high", "noise"]
 
 
 class Run:
@@ -96,6 +96,20 @@ class Run:
             for seconds in samples
         ]
         return self.tidy(rows, self.axes, ["part", "round", "seconds"])
+
+    def narrowed(self, chosen: Mapping[str, Mapping[str, list[Any]]]) -> "Run":
+        """The same run with only those cases whose axes have the values given, study by study."""
+        run = Run(self.path)
+        for name in chosen.keys() & run.records.keys():
+            run.records[name] = {
+                key: records
+                for key, records in run.records[name].items()
+                if all(
+                    records[0]["case"][axis] in [*values, None]
+                    for axis, values in chosen[name].items()
+                )
+            }
+        return run
 
     def round_medians(self, study: str, key: tuple[Any, ...]) -> list[float]:
         return [median(record["samples"][store.MAIN]) for record in self.records[study][key]]

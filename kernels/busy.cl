@@ -19,3 +19,8 @@ kernel void busy(global uint *results, volatile global uint *counter, global uin
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (get_local_id(0) == 0) tickets[2 * task + 1] = atomic_add(counter, 1 + (x & zero));
 }
+
+// The least that a launch can do and still be checked: one step, and no tickets.
+kernel void tiny(global uint *results, uint factor, uint increment) {
+    results[get_global_id(0)] = (uint)get_global_id(0) * factor + increment;
+}

@@ -17,10 +17,9 @@ from ..discovery import DeviceInfo
 from ..errors import Skip
 from . import programs
 from .engines import Engine, split
-from .launching import Launch, Shape
+from .launching import Action, Launch, Shape
 
 T = TypeVar("T")
-Action = Callable[[], object]
 QUEUE = cl.command_queue_properties
 POISON = np.uint8(0xFF)  # as floats NaN, as integers -1
 

@@ -1,5 +1,6 @@
 """What the worker process does when the runner calls."""
 
+import linecache
 import os
 import pickle
 import sysconfig
@@ -41,6 +42,8 @@ def run_job(job: dict[str, Any]) -> Record:
         device.calibration, device.trimmable = dict(job["calibration"]), job["trimmable"]
         record = attempt(device, job)
         device.end_case()
+        # pyopencl files code there for every kernel object, and searches it all for a new name.
+        linecache.clearcache()
     except Exception as error:  # as text: pyopencl's exceptions do not pickle
         detail = f"{type(error).__name__}: {error}"[:LONGEST_DETAIL]
         return {"status": "error", "detail": detail, "place": users_line(error)}

@@ -1,6 +1,6 @@
 """Kernel launches that make no event."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import Array, c_size_t, c_void_p
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,6 +11,7 @@ from .loader import LOADER, check, handle
 
 ENQUEUE = LOADER.clEnqueueNDRangeKernel
 
+Action = Callable[[], object]
 Shape = int | Sequence[int]
 
 
@@ -78,3 +79,11 @@ def launch(
         gs.launch(queue, kernel, (4096,), (64,))
     """
     Launch(queue, kernel, global_size, local_size)()
+
+
+def in_turn(steps: Sequence[Action]) -> Action:
+    def call_each() -> None:
+        for step in steps:
+            step()
+
+    return call_each

@@ -65,6 +65,13 @@ class Tasks:
         return int(changes.cumsum().max())
 
 
+def tiny_tasks(device: Device, count: int) -> Tasks:
+    tasks = Tasks(device, count, group_size=1, steps=1)
+    numbers = map(np.uint32, (FACTOR, INCREMENT))
+    tasks.kernel = device.kernel(BUSY_KERNEL, "tiny", tasks.results, *numbers)
+    return tasks
+
+
 def host_for(device: Device, pattern: str) -> Device:
     return device.in_parts if pattern == "multiple_engine" else device
 

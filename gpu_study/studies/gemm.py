@@ -15,7 +15,7 @@ from ..discovery import DeviceInfo
 from ..errors import Skip
 from ..opencl import clblast
 from ..opencl.device import Device, Output
-from ..opencl.launching import Launch
+from ..opencl.launching import Action, Launch, in_turn
 from ..opencl.transfer import Transfer
 
 FLOAT = 4
@@ -26,7 +26,6 @@ HOST_MATRICES = 13  # in fp32 units, at the worst moment: while the reference is
 CHECKED_AT_ONCE = 1 << 17  # elements; few enough for the temporaries to stay in cache
 
 Floats = NDArray[np.float32]
-Step = Callable[[], object]
 
 
 def operands(n: int, decades: int) -> tuple[Floats, Floats]:
@@ -66,7 +65,7 @@ class Problem:
             return f"{np.isnan(result).sum():,} of {result.size:,} elements are NaN or unwritten"
         return self.error <= bound or f"the error is {self.error:.2g}, and the bound {bound:.2g}"
 
-    def trial(self, steps: Sequence[Step], result: Callable[[], Floats], **options: Any) -> Trial:
+    def trial(self, steps: Sequence[Action], result: Callable[[], Floats], **options: Any) -> Trial:
         options = {"observe": lambda: {"error": self.error}} | options
         flops = 2 * self.n**3
         return Trial(in_turn(steps), result, self.answer, flops=flops, check=self.check, **options)
@@ -96,7 +95,7 @@ class Matrices:
 class Multiply:
     """What one kernel submits, and the columns that describe it."""
 
-    steps: Sequence[Step]
+    steps: Sequence[Action]
     facts: dict[str, Any] = field(default_factory=dict)
 
 
@@ -214,10 +213,6 @@ def fastest_tiling(m: Matrices, tilings: Sequence[Tiling]) -> Multiply:
     return Multiply(on_panels(m, best), facts)
 
 
-def in_turn(steps: Sequence[Step]) -> Step:
-    return lambda: [step() for step in steps]
-
-
 def vector_lanes(device: Device) -> int:
     return max(4, device.queue.device.native_vector_width_float)
 
@@ -285,7 +280,7 @@ def on_device(problem: Problem, m: Matrices, build: Callable[[Matrices], Multipl
         return {"error": problem.error} | ({"device_seconds": sum(spans)} if spans else {})
 
     download = Transfer.download(queue, m.c.buffer, c)
-    round_trip: list[Step] = [*uploads, *multiply.steps, download, queue.finish]
+    round_trip: list[Action] = [*uploads, *multiply.steps, download, queue.finish]
     return problem.trial(
         multiply.steps,
         m.c,

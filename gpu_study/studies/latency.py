@@ -9,7 +9,7 @@ from ..discovery import DeviceInfo
 from ..errors import Skip
 from ..opencl import patterns
 from ..opencl.device import Device
-from .busy import Tasks, host_for
+from .busy import host_for, tiny_tasks
 from .submission import MAX_N
 
 PATTERNS = [*patterns.PATTERNS, "fused"]
@@ -19,7 +19,7 @@ EVENTS = ["off", "on", "profiling"]
 def latency(device: Device, pattern: str, n: int, events: str) -> Trial:
     if pattern == "multiple_queue_events" and events == "off":
         raise Skip("this pattern always makes events")
-    tasks = Tasks(host_for(device, pattern), n, group_size=1, steps=1)
+    tasks = tiny_tasks(host_for(device, pattern), n)
     way = tasks.submission(pattern, events != "off", events == "profiling")
     return replace(tasks.trial(way), facts={"mechanism": way.mechanism})
 

@@ -13,6 +13,7 @@ from ..errors import Skip
 from ..opencl.checking import verify
 from ..opencl.device import Device
 from ..opencl.engines import Engine
+from ..opencl.launching import in_turn
 from ..opencl.transfer import Transfer
 from . import words
 from .busy import Tasks, steps_for
@@ -60,14 +61,12 @@ def combined(parts: list[Trial], after_each: Callable[[cl.CommandQueue], None]) 
         for queue in queues:
             queue.finish()
 
-    def poison() -> None:
-        words.call_each([part.poison for part in parts if part.poison])
-
     def all_right(_: object, __: object) -> bool:
         for part in parts:
             verify(part)
         return True
 
+    poison = in_turn([part.poison for part in parts if part.poison])
     return Trial(launch, tuple, (), check=all_right, poison=poison, queues=[])
 
 

@@ -1,4 +1,4 @@
-"""The arithmetic ceilings of the roofline: multiply-adds that never leave the registers."""
+"""The roofline's ceilings: a large copy, and multiply-adds that never leave the registers."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,7 @@ from ..definition import Grid, Study, Trial
 from ..discovery import DeviceInfo
 from ..opencl.device import Device
 from .gemm import WARP, require_tensor_cores, vector_lanes
+from .words import plain_copy
 
 CHAINS = 12  # enough to cover a unit's latency, and few enough for a CPU's 16 registers
 STARTS = sum(range(CHAINS))  # chain i starts at i
@@ -45,7 +46,13 @@ def tensor(device: Device) -> Trial:
     )
 
 
-UNITS = {"fp32": fp32, "tensor": tensor}
+def memory(device: Device) -> Trial:
+    size = 2**26 if device.info.is_cpu else 2**28  # beyond the caches, and still quick to check
+    device.require(size, size, host=2 * size)
+    return plain_copy(device, size, passes=3)
+
+
+UNITS = {"memory": memory, "fp32": fp32, "tensor": tensor}
 
 
 def peak(device: Device, unit: str) -> Trial:

@@ -1,7 +1,7 @@
 """How fast packets move from pipe to pipe, on native pipes and on the portable one."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from ..discovery import DeviceInfo
 from ..errors import Skip
 from ..opencl.checking import Wrong
 from ..opencl.device import Device
-from ..opencl.launching import Launch
+from ..opencl.launching import Action, Launch, in_turn
 from ..opencl.pipe import Pipe, ring_slots
 from . import words
 
@@ -146,8 +146,9 @@ def builds(device: Device, source: str) -> bool:
     return True
 
 
-def through_pipes(device: Device, native: bool, mode: str, dtype: str, size: int) -> Trial:
-    passes, laps = passes_and_laps(device.info, size)
+def through_pipes(
+    device: Device, native: bool, mode: str, dtype: str, size: int, passes: int, laps: int
+) -> Trial:
     packets = size // PACKET_BYTES[dtype]
     pair = (NativePair if native else PipePair)(device, native, dtype, packets, packets * laps)
     shape, group_counts = geometry(device.info, mode, size, dtype)
@@ -158,10 +159,10 @@ def through_pipes(device: Device, native: bool, mode: str, dtype: str, size: int
         for ends in ((pair.source, pair.target), (pair.target, pair.source))
     ]
 
-    def all_passes(groups: int) -> Callable[[], None]:
+    def all_passes(groups: int) -> Action:
         lanes = shape["LANES"]
         there, back = (device.launcher(kernel, groups * lanes, lanes) for kernel in kernels)
-        return partial(words.call_each, [there, *[back, there] * (passes // 2)])
+        return in_turn([there, *[back, there] * (passes // 2)])
 
     ways = {str(groups): all_passes(groups) for groups in sorted(group_counts)}
     groups = device.fastest(f"groups {native} {mode} {dtype} {size}", ways, 1, pair.reset)
@@ -186,7 +187,7 @@ def pipes(device: Device, transport: str, mode: str, dtype: str, size: int) -> T
     copy = words.plain_copy(device, size, passes, laps)
     if transport == "buffer":
         return replace(copy, facts=copy.facts | facts)
-    trial = through_pipes(device, transport == "native", mode, dtype, size)
+    trial = through_pipes(device, transport == "native", mode, dtype, size, passes, laps)
     return replace(trial, facts=facts, baselines={"copy": copy})
 
 
@@ -206,9 +207,11 @@ def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
         ("full", False): ([*reference, 24, 26, 28, 30], []),
     }[profile, info.is_cpu]
     dtypes = ["int4"] if profile == "quick" else list(PACKET_BYTES)
-    for modes, powers in ((MODES, every_mode), (["bulk"], bulk_only)):
+    # A CPU takes long over the large sizes, and bulk mode hardly depends on the packet type.
+    bulk_dtypes = ["int4"] if info.is_cpu and profile != "full" else dtypes
+    for modes, types, powers in ((MODES, dtypes, every_mode), (["bulk"], bulk_dtypes, bulk_only)):
         sizes = [2**power for power in powers]
-        yield {"transport": TRANSPORTS, "mode": modes, "dtype": dtypes, "size": sizes}
+        yield {"transport": TRANSPORTS, "mode": modes, "dtype": types, "size": sizes}
 
 
 AXES = {

@@ -71,7 +71,11 @@ def submission(device: Device, pattern: str, n: int, group_size: int) -> Trial:
 
 
 def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
-    top = min(max(4 * info.compute_units, FEW), 128) if info.is_cpu else 128
+    top = (
+        min(max((4 if profile == "full" else 2) * info.compute_units, 4), 128)
+        if info.is_cpu
+        else 128
+    )
     counts = [2**power for power in range(top.bit_length())]
     if profile == "quick":
         yield {

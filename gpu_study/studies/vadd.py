@@ -14,9 +14,9 @@ from ..discovery import DeviceInfo
 from ..errors import Skip
 from ..opencl.checking import compare
 from ..opencl.device import Device
-from ..opencl.launching import Launch
+from ..opencl.launching import Action, Launch, in_turn
 from ..opencl.transfer import Transfer
-from .words import call_each, whole
+from .words import whole
 
 FLOAT = 4
 LANES = 4  # floats per work-item in vadd.cl
@@ -62,7 +62,7 @@ class Vectors:
     def download(self, queue: cl.CommandQueue, part: slice) -> Transfer:
         return Transfer.download(queue, self.on_device[2].buffer, self.c, part)
 
-    def steps(self, queue: cl.CommandQueue, part: slice) -> list[Callable[[], None]]:
+    def steps(self, queue: cl.CommandQueue, part: slice) -> list[Action]:
         add = adding(self.device, self.on_device, part).on(queue)
         return [*self.uploads(queue, part), add, self.download(queue, part)]
 
@@ -71,12 +71,14 @@ class Vectors:
         for vector in self.on_device:
             vector.poison()
 
-    def trial(self, steps: list[Callable[[], None]], **options: Any) -> Trial:
-        def launch() -> None:
-            call_each(steps)
-            self.device.wait()  # here, or the next launch's uploads would overlap this one's end
-
-        defaults: dict[str, Any] = {"result": lambda: self.c, "expected": self.sum, "poison": self.poison}
+    def trial(self, steps: list[Action], **options: Any) -> Trial:
+        # The wait is part of the launch, or the next one's uploads would overlap this one's end.
+        launch = in_turn([*steps, self.device.wait])
+        defaults: dict[str, Any] = {
+            "result": lambda: self.c,
+            "expected": self.sum,
+            "poison": self.poison,
+        }
         return Trial(launch, queues=[], **defaults | options)
 
 
@@ -151,7 +153,7 @@ def pipelined(device: Device, count: int) -> Trial:
 
     def chunked(chunks: int) -> Trial:
         length = -(-count // (chunks * 1024)) * 1024
-        steps: list[Callable[[], None]] = []
+        steps: list[Action] = []
         for index, start in enumerate(range(0, count, length)):
             queue = queues[index % len(queues)]
             steps += [*v.steps(queue, slice(start, min(start + length, count))), queue.flush]
@@ -189,13 +191,9 @@ def vadd(device: Device, method: str, size: int) -> Trial:
 
 
 def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
-    powers = {
-        "quick": [16, 22],
-        "default": [14, 18, 22, 26],
-        "full": [14, 16, 18, 20, 22, 24, 26, 28],
-    }
-    on_gpu = [28] if profile == "default" and not info.is_cpu else []
-    yield {"method": METHODS, "size": [2**power for power in powers[profile] + on_gpu]}
+    usual = [14, 18, 22, 25] if info.is_cpu else [14, 18, 22, 25, 28]
+    powers = {"quick": [16, 22], "default": usual, "full": range(14, 29, 2)}[profile]
+    yield {"method": METHODS, "size": [2**power for power in powers]}
 
 
 STUDY = Study(vadd, {"method": Choice(METHODS), "size": Size()}, plan, whole)

@@ -1,9 +1,7 @@
 """The test data and the plain copy that the pipe studies share."""
 
-from collections.abc import Callable, Iterable
 from ctypes import c_size_t
-from functools import partial
-from itertools import pairwise
+from functools import cache
 
 import numpy as np
 import pyopencl as cl
@@ -13,7 +11,7 @@ from ..definition import Case, Trial
 from ..discovery import DeviceInfo
 from ..errors import StudyError
 from ..opencl.device import Device
-from ..opencl.launching import Launch
+from ..opencl.launching import Action, Launch, in_turn
 from ..opencl.loader import LOADER, check, handle
 from ..opencl.pipe import ring_slots
 
@@ -30,6 +28,7 @@ SCRAMBLE = {
         "SECOND_INVERSE": pow(SECOND_FACTOR, -1, 2**32),
     }.items()
 }
+COPY_KERNEL = "copy.cl"
 CHUNK = 1 << 16  # stays in the cache through all steps
 
 
@@ -64,27 +63,34 @@ def block_bytes(shape: dict[str, int]) -> int:
     return 16 * shape["LANES"] * shape["DEPTH"]
 
 
-Place = tuple[cl.Buffer, int]  # a buffer and a byte offset
+Hop = tuple[cl.Buffer, cl.Buffer, int, int]  # source, target, the source's lap, laps ahead
 
 
-def copy_kernel(device: Device, source: Place, target: Place, size: int) -> Launch:
+def copy_kernels(device: Device, hops: list[Hop], size: int) -> list[Action]:
     shape = block_shape(device.info)
     if not device.info.is_cpu:
         shape["DEPTH"] = 1  # with no reservation to pay for, the smallest blocks are quickest
-    words = (np.uint32(count // 4) for count in (source[1], target[1], size))
-    kernel = device.kernel("copy.cl", "copy", source[0], target[0], *words, **shape)
-    return device.launcher(kernel, -(-size // block_bytes(shape)) * shape["LANES"], shape["LANES"])
+    lanes = shape["LANES"]
+
+    @cache
+    def kernel(source: cl.Buffer, target: cl.Buffer, ahead: int) -> cl.Kernel:
+        counts = map(np.uint32, (size // 4, ahead))
+        return device.kernel(COPY_KERNEL, "copy", source, target, *counts, **shape)
+
+    extent = (-(-size // block_bytes(shape)) * lanes, 1)
+    return [
+        Launch(device.queue, kernel(source, target, ahead), extent, (lanes, 1), (0, lap))
+        for source, target, lap, ahead in hops
+    ]
 
 
-def runtime_copy(device: Device, source: Place, target: Place, size: int) -> Callable[[], None]:
-    buffers = map(handle, (device.queue, source[0], target[0]))
-    arguments = (*buffers, *map(c_size_t, (source[1], target[1], size)), 0, None, None)
-    return lambda: check(LOADER.clEnqueueCopyBuffer(*arguments), "clEnqueueCopyBuffer")
+def runtime_copies(device: Device, hops: list[Hop], size: int) -> list[Action]:
+    def copy(source: cl.Buffer, target: cl.Buffer, lap: int, ahead: int) -> Action:
+        span = map(c_size_t, (lap * size, (lap + ahead) * size, size))
+        arguments = (*map(handle, (device.queue, source, target)), *span, 0, None, None)
+        return lambda: check(LOADER.clEnqueueCopyBuffer(*arguments), "clEnqueueCopyBuffer")
 
-
-def call_each(steps: Iterable[Callable[[], object]]) -> None:
-    for step in steps:
-        step()
+    return [copy(*hop) for hop in hops]
 
 
 def plain_copy(device: Device, size: int, passes: int = 1, laps: int = 1) -> Trial:
@@ -94,22 +100,21 @@ def plain_copy(device: Device, size: int, passes: int = 1, laps: int = 1) -> Tri
     """
     source, target = device.buffer(size * laps), device.output(size * laps // 4, np.uint32)
     make_words = word_maker(device, source, size)
-    stops = [((source, target.buffer)[n % 2], n // 2 % laps * size) for n in range(passes + 1)]
-    hops = list(pairwise(stops))
-
-    def route(copy: Callable[..., Callable[[], None]]) -> Callable[[], None]:
-        prepared = {hop: copy(device, *hop, size) for hop in dict.fromkeys(hops)}
-        return partial(call_each, [prepared[hop] for hop in hops])
+    there, back = (source, target.buffer), (target.buffer, source)
+    hops = [(*(back if n % 2 else there), n // 2 % laps, n % 2 * (laps > 1)) for n in range(passes)]
 
     def reset() -> None:
         target.poison()
         make_words()
 
-    ways = {"copy kernel": route(copy_kernel), "runtime copy": route(runtime_copy)}
-    way = device.fastest(f"copy {size} {passes} {laps}", ways, repeats=7)
+    ways = {
+        "copy kernel": in_turn(copy_kernels(device, hops, size)),
+        "runtime copy": in_turn(runtime_copies(device, hops, size)),
+    }
+    way = device.fastest(f"copy {size} {passes} {laps}", ways, 7, reset)
     return Trial(
         ways[way],
-        lambda: target.peek()[stops[-1][1] // 4 :],
+        lambda: target.peek()[(laps - 1) * size // 4 :],
         expected_words(device, size),
         bytes_moved=2 * size,
         reset=reset,

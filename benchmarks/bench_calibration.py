@@ -1,0 +1,121 @@
+"""Where another tool, or the device's own clock, measures the same thing, we must agree."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import gpu_study as gs
+from gpu_study.definition import Trial
+from gpu_study.discovery import DeviceInfo
+from gpu_study.opencl.device import Device
+from gpu_study.opencl.launching import in_turn
+from gpu_study.studies import busy, pipes, vadd, words
+
+from .measuring import GPU_STUDY, Measured, cuda_queue, cupy_on, index_of, on_h100, timed
+from .table import Row
+
+GIB = 2**30
+
+
+@gs.study(size=GIB)
+def cupy_copy(device: Device, size: int) -> Trial:
+    cupy, (passes, _) = cupy_on(device), pipes.passes_and_laps(device.info, size)
+    expected = words.expected_words(device, size)
+    source, target = cupy.asarray(expected), cupy.empty(len(expected), np.uint32)
+    launch = in_turn([lambda: cupy.copyto(target, source)] * passes)
+    options = {"reset": lambda: target.fill(0), "passes": passes, "queues": [cuda_queue(cupy)]}
+    return Trial(launch, target.get, expected, 2 * size, **options)
+
+
+@gs.study(kind=["busy", "vadd"])
+def stamped(device: Device, kind: str) -> Trial:
+    if kind == "vadd":
+        return vadd.vadd(device, "resident", 2**27 if device.info.is_cpu else GIB)
+    tasks = busy.Tasks(device, 1, 1, busy.steps_for(device, 1, 4e-3))
+    trial = Trial(tasks.fused(), tasks.results, tasks.expected)
+    return replace(trial, observe=lambda: {"device_seconds": device.timestamps([tasks.fused()])})
+
+
+def clpeak(info: DeviceInfo) -> dict[str, float]:
+    """clpeak's figures for this device. Its platform numbers are its own, so go by name."""
+    if not shutil.which("clpeak"):
+        return {}
+    for platform in count():
+        which = ["clpeak", "-p", platform, "-d", info.position]
+        _, listing = timed(*which, "--kernel-latency")
+        if "Platform:" not in listing:
+            return {}
+        if f"Device: {info.name}" in listing and info.driver in listing:
+            break
+    _, output = timed(*which, "--global-bandwidth", "--compute-sp", "--transfer-bandwidth")
+
+    def most(title: str, line: str) -> float:
+        block = (listing + output).partition(title)[2].split("\n\n")[0]
+        return max(map(float, re.findall(line + r" *: *([\d.]+)", block)))
+
+    return {
+        "memory": most("Global memory", r"float\d*"),
+        "fp32": most("Single-precision", r"float\d*"),
+        "upload": most("Transfer", "enqueueWriteBuffer"),
+        "download": most("Transfer", "enqueueReadBuffer"),
+        "latency": most("Kernel launch", "latency"),
+    }
+
+
+def rows(info: DeviceInfo) -> Iterator[Row]:
+    if not info.is_cpu:
+        found = Measured(info, "pipes", cupy_copy, transport="buffer", dtype="int", size=GIB)
+        ours, theirs = (found.figure("gb_per_s", study) for study in ("pipes", "cupy_copy"))
+        yield Row(
+            "plain copy, 1 GiB", ours, "GB/s", target=on_h100(info, 2950), limit=on_h100(info, 3352)
+        )
+        yield Row("plain copy, 1 GiB", ours, "GB/s", "CuPy's copy", theirs, 0.03, "within")
+    for case in Measured(info, stamped).run.rows["stamped"]:
+        ours, theirs = (1e3 * case[name] for name in ("seconds", "device_seconds"))
+        what = f"{case['kind']} kernel by the host's clock"
+        yield Row(what, ours, "ms", "device timestamps", theirs, 0.02, "within")
+
+    with TemporaryDirectory() as results:
+        axes = [
+            "method=pageable,pinned",
+            "size=64M",
+            "pattern=serial,immediate",
+            "unit=memory,fp32",
+        ]
+        options = [
+            "--device",
+            index_of(info),
+            "--results",
+            results,
+            *(f"-a{axis}" for axis in axes),
+        ]
+        took, output = timed(*GPU_STUDY, "run", "peak", "vadd", "latency", *options)
+        run = gs.load(output.splitlines()[-1])
+    yield Row(
+        "copy, transfers, latency and fp32 in one run",
+        took,
+        "s",
+        target=on_h100(info, 12),
+        goal="at most",
+    )
+    peer, peaks = clpeak(info), run.study("peak").set_index("unit")
+    pageable = run.study("vadd").set_index("method").loc["pageable"]
+    trip = run.study("latency").query("pattern == 'serial' and n == 1 and events == 'profiling'")
+    yield Row(
+        "memory, copied", peaks.gb_per_s["memory"], "GB/s", "clpeak, read", peer.get("memory")
+    )
+    yield Row("fp32 peak", peaks.gflop_per_s["fp32"], "GFLOP/s", "clpeak", peer.get("fp32"))
+    for way in ("upload", "download"):
+        yield Row(f"pageable {way}", pageable[f"{way}_gb_per_s"], "GB/s", "clpeak", peer.get(way))
+    yield Row(
+        "launch and wait, profiled",
+        trip.us_per_launch.item(),
+        "µs",
+        "clpeak, queued to start",
+        peer.get("latency"),
+    )

@@ -1,0 +1,67 @@
+"""A plot for any study, the user's own included."""
+
+import matplotlib as mpl
+import numpy as np
+
+from ..errors import StudyError
+from ..frames import Run
+from ..tables import Data, value_text, why_empty
+from .look import (
+    STYLE,
+    Plot,
+    bars,
+    curve,
+    legend,
+    log_scale,
+    log_x,
+    mark_of,
+    notice,
+    panels,
+    row_names,
+)
+
+Y_LABELS = {"gb_per_s": "GB/s", "gflop_per_s": "GFLOP/s"}
+
+
+@mpl.rc_context(STYLE)
+def sweep(data: Data, x: str | None = None, y: str | None = None) -> Plot:
+    """Any one study's figure against one of its axes, with a line for each value of the others.
+
+    Example:
+        gs.plot.sweep(gs.run(mine), x="count", y="gb_per_s")
+    """
+    cases = data.cases if isinstance(data, Run) else data
+    if cases.study.nunique() > 1:
+        raise StudyError("This plot is of one study. Give it run.study(name).")
+    if not (cases.status == "ok").any():
+        return notice(f"Nothing to plot: {why_empty(cases, next(iter(cases.study), ''))}.")
+    columns = list(cases)
+    names = [name for name in columns[: columns.index("status")] if cases[name].notna().any()]
+    varied = [name for name in names if cases[name].nunique() > 1]
+    numeric = [name for name in varied if cases[name].dtype.kind in "iuf" and cases[name].min() > 0]
+    x = x or next(reversed(numeric), None)
+    figures = ("speedup", "gflop_per_s", "gb_per_s", "seconds")
+    y = y or next(name for name in figures if name in cases and cases[name].notna().any())
+    is_line = x is not None and cases[x].dtype.kind in "iuf"
+    others = [name for name in varied if name != x or not is_line]
+    labels = [
+        ", ".join(value_text(name, case[name]) for name in others) or case["study"]
+        for case in cases.to_dict("records")
+    ]
+    alt = f"{y} of {cases.study.iloc[0]}, by {', '.join(varied) or 'case'}."
+    if not (x and is_line):
+        figure, grid = panels(alt, height=1.2 + 0.3 * len(cases))
+        colors = [mark_of(label)["color"] for label in labels]
+        bars(grid[0, 0], range(len(cases)), cases, y, color=colors)
+        row_names(grid[0, 0], labels)
+        grid[0, 0].set_xlabel(Y_LABELS.get(y, y))
+        return figure
+    figure, grid = panels(alt)
+    for index, (label, line) in enumerate(cases.groupby(np.array(labels), sort=False)):
+        curve(grid[0, 0], line, x, y, label, **mark_of(label, index))
+    log_x(grid[0, 0], x, cases[x].dropna())
+    log_scale(grid[0, 0].yaxis)
+    grid[0, 0].set(xlabel=x, ylabel=Y_LABELS.get(y, y))
+    if others:
+        legend(figure)
+    return figure
