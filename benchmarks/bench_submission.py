@@ -25,7 +25,6 @@ CUDA_BUSY = """
 extern "C" __global__ void busy(unsigned *results, unsigned x, unsigned steps, unsigned factor,
                                 unsigned increment, unsigned zero) {
     unsigned task = x;
-    #pragma unroll 8
     for (unsigned step = 0; step < steps; step++) x = (x * factor + increment) ^ zero;
     results[task] = x;
 }"""

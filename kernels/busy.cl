@@ -12,7 +12,6 @@ kernel void busy(global uint *results, volatile global uint *counter, global uin
     barrier(CLK_LOCAL_MEM_FENCE);
 
     uint x = item + (start & zero);
-#pragma unroll 8
     for (uint step = 0; step < steps; step++) x = (x * factor + increment) ^ zero;
     results[item] = x;
 

@@ -17,10 +17,13 @@
 #define TEAM_SIZE 1u
 #endif
 
+// How many packets that many work-items move under one reservation, and one work-item's share.
 #ifdef BULK
-#define EACH ((uint)(16 * DEPTH / sizeof(T)))
+#define FOR_LANES(lanes) ((uint)((lanes) * 16 * DEPTH / sizeof(T)))
+#define EACH_OWN(i, n) for (uint i = LANE; i < n; i += TEAM_SIZE)
 #else
-#define EACH 1u
+#define FOR_LANES(lanes) ((uint)(lanes))
+#define EACH_OWN(i, n) for (uint i = LANE; i < n; i = n)
 #endif
 
 kernel __attribute__((reqd_work_group_size(LANES, 1, 1)))
@@ -28,12 +31,12 @@ void pass(PIPE_READER(T) from, PIPE_WRITER(T) to, uint packets, global uint *fai
     PIPE_GROUP_SCRATCH;
     int failed = 0;
 #if defined(WORK_GROUP) || defined(BULK)
-    uint first = get_group_id(0) * LANES * EACH;  // plainly the same for the whole group
+    uint first = get_group_id(0) * FOR_LANES(LANES);  // plainly the same for the whole group
 #else
     uint first = get_global_id(0) - LANE;
 #endif
 #if LOOPS
-    for (; first < packets; first += get_global_size(0) * EACH) {
+    for (; first < packets; first += FOR_LANES(get_global_size(0))) {
 #else  // Intel's CPU runtime miscompiles a work-group's pipe functions inside a loop.
     if (first < packets) {
 #endif
@@ -41,7 +44,7 @@ void pass(PIPE_READER(T) from, PIPE_WRITER(T) to, uint packets, global uint *fai
 #ifdef ITEM
         failed |= pipe_read(from, &packet) || pipe_write(to, &packet);
 #else
-        uint n = min(packets - first, TEAM_SIZE * EACH);
+        uint n = min(packets - first, FOR_LANES(TEAM_SIZE));
         pipe_reservation_t source = TEAM(reserve_read)(from, n);
         pipe_reservation_t target = TEAM(reserve_write)(to, n);
         if (!pipe_is_valid(source) || !pipe_is_valid(target))
@@ -52,7 +55,7 @@ void pass(PIPE_READER(T) from, PIPE_WRITER(T) to, uint packets, global uint *fai
                        n * sizeof(T) / 4);
 #endif
         else
-            for (uint k = 0, i = LANE; k < EACH && i < n; k++, i += TEAM_SIZE)
+            EACH_OWN(i, n)
                 failed |= pipe_read_at(from, source, i, &packet) || pipe_write_at(to, target, i, &packet);
         // Committing a failed reservation is undefined on native pipes, and harmless on ours.
         if (!NATIVE || pipe_is_valid(source)) TEAM(commit_read)(from, source);

@@ -1,25 +1,22 @@
 """The gemm and peak studies, with real kernels on every device of this machine."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import edit
 
 import gpu_study as gs
 from gpu_study.definition import Trial
 from gpu_study.errors import Skip
-from gpu_study.opencl import clblast, programs
+from gpu_study.opencl import clblast
 from gpu_study.opencl.checking import Wrong, verify
 from gpu_study.opencl.device import Device
-from gpu_study.opencl.probe import all_devices
 from gpu_study.opencl.timing import time_round
 from gpu_study.planning import list_cases
 from gpu_study.studies import gemm, peak
-
-DEVICES = {info.identity: (info, device) for info, device in all_devices()}
 
 # `mma` as NVIDIA defines it, for a device that has sub-groups of 32 but no tensor cores.
 EMULATED_MMA = """
@@ -41,18 +38,6 @@ __attribute__((noinline)) float4 mma(float4 a, float2 b, float4 c)
 """
 
 
-@pytest.fixture(scope="module", params=DEVICES.values(), ids=lambda pair: pair[0].platform)
-def opened(request: pytest.FixtureRequest) -> Device:
-    return Device(*request.param)
-
-
-@pytest.fixture
-def device(opened: Device) -> Iterator[Device]:
-    yield opened
-    opened.end_case()
-    opened.calibration.clear()
-
-
 @pytest.fixture
 def with_mma(device: Device, monkeypatch: pytest.MonkeyPatch) -> Device:
     """The device, with tensor cores of its own or emulated ones."""
@@ -63,20 +48,6 @@ def with_mma(device: Device, monkeypatch: pytest.MonkeyPatch) -> Device:
         monkeypatch.setattr(gemm, "require_tensor_cores", lambda device: None)
         monkeypatch.setattr(gemm, "TENSOR_TILINGS", [gemm.for_tensor_cores(64, 64, 8, 64)])
     return device
-
-
-def edit(monkeypatch: pytest.MonkeyPatch, file: str, pattern: str, new: str) -> None:
-    """Change a kernel on its way to the compiler."""
-    file_text = programs.file_text
-
-    def edited(path: Path, depth: int = 0) -> str:
-        text = file_text(path, depth)
-        if path.name == file:
-            text, count = re.subn(pattern, new, text)
-            assert count, f"{file} no longer has {pattern}"
-        return text
-
-    monkeypatch.setattr(programs, "file_text", edited)
 
 
 def build(device: Device, kernel: str, n: int, decades: int = 0) -> Trial:

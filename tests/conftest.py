@@ -1,0 +1,44 @@
+import os
+
+os.environ["PYOPENCL_NO_CACHE"] = "1"  # as in the worker, and before pyopencl is imported
+
+import pytest
+from hypothesis import settings
+
+import gpu_study as gs
+from gpu_study.opencl.device import Device
+from gpu_study.opencl.probe import all_devices
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+DEVICES = {info.identity: (info, device) for info, device in all_devices()}
+
+
+@pytest.fixture(scope="session", params=DEVICES.values(), ids=lambda pair: pair[0].platform)
+def opened(request):
+    return Device(*request.param)
+
+
+@pytest.fixture
+def device(opened):
+    """Each device of this machine, opened in the test's own process."""
+    yield opened
+    opened.end_case()
+    opened.calibration.clear()
+
+
+@pytest.fixture
+def run(tmp_path):
+    """gs.run with small settings, through a real worker."""
+
+    def small_run(*studies, **options):
+        defaults = {
+            "device": "pocl",
+            "results": tmp_path / "results",
+            "rounds": 2,
+            "progress": False,
+        }
+        return gs.run(*studies, **defaults | options)
+
+    return small_run

@@ -1,0 +1,43 @@
+"""What several test files share."""
+
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from gpu_study.opencl import programs
+
+ROOT = Path(__file__).parent.parent
+GPU_STUDY = [sys.executable, "-m", "gpu_study"]
+FROZEN = ROOT / "tests/frozen-v1"
+
+
+def edit(monkeypatch: pytest.MonkeyPatch, file: str, pattern: str, new: str) -> None:
+    """Change a kernel on its way to the compiler."""
+    file_text = programs.file_text
+
+    def edited(path: Path, depth: int = 0) -> str:
+        text = file_text(path, depth)
+        if path.name == file:
+            text, count = re.subn(pattern, new, text)
+            assert count, f"{file} no longer has {pattern}"
+        return text
+
+    monkeypatch.setattr(programs, "file_text", edited)
+
+
+def cli(*arguments, **options):
+    return subprocess.run(
+        [*GPU_STUDY, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+    )
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return found
