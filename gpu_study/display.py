@@ -8,20 +8,26 @@ import pandas as pd
 from .tables import value_text
 
 MOST_ROWS = 200
+UNBROKEN = 26  # characters: a number with its interval stays on one line
 PLAIN = "tex2jax_ignore mathjax_ignore"  # else JupyterLab reads $...$ as mathematics
 
 
 class Sentence(str):
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return {
-            "text/plain": str(self),
-            "text/html": f'<p class="reading {PLAIN}">{escape(self)}</p>',
-        }
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return f'<p class="reading {PLAIN}">{escape(self)}</p>'
 
 
-class Code(str):
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return {"text/plain": str(self), "text/html": f"<pre><code>{escape(self)}</code></pre>"}
+class Code(Sentence):
+    def _repr_html_(self) -> str:
+        return f"<pre><code>{escape(self)}</code></pre>"
+
+
+def cell(text: str) -> str:
+    whole = ' style="white-space: nowrap"' if len(text) <= UNBROKEN else ""
+    return f"<td{whole}>{escape(text)}</td>"
 
 
 @dataclass(repr=False)
@@ -42,7 +48,7 @@ class Table:
             return ""
         head = "".join(f"<th>{escape(str(name).replace('_', ' '))}</th>" for name in self.frame)
         body = "".join(
-            "<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>"
+            "<tr>" + "".join(map(cell, row)) + "</tr>"
             for row in self.worded().itertuples(index=False)
         )
         more = len(self.frame) - MOST_ROWS

@@ -70,7 +70,7 @@ def noise(row: Row, rounds: Rounds) -> str:
     wall = sum(record.get("wall", 0) for record in rounds.records)
     medians = [median(samples) for samples in rounds.of(MAIN)]
     half = len(medians) // 2
-    early, late = medians[:half], medians[half:]
+    early, late = medians[:half], medians[-half:]
     signs = {
         # The kernel counts load in 10 ms ticks, so a few ticks mean nothing.
         "load": others > BUSY_SHARE * wall + 0.03,

@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from . import __version__, store
-from .axes import Count, Real, choose
+from .axes import Count, Real, choose, listed
 from .definition import Case, Study
 from .discovery import DeviceInfo, list_devices, select
 from .drivers import driver_settings
@@ -221,7 +221,7 @@ def plan_sweeps(
 
 def resume_run(folder: Path, own_studies: tuple[object, ...], progress: bool) -> Run:
     header = store.read_header(folder)
-    own = {study.name: study for study in find_studies(own_studies)} if own_studies else {}
+    own = {study.name: study for study in find_studies(own_studies)} if listed(own_studies) else {}
     if missing := header["studies"].keys() - own.keys() - set(NAMES):
         name = min(missing)
         raise StudyError(f"{name} is a study of your own: use gs.run({name}, resume=...).")

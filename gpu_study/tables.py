@@ -27,8 +27,10 @@ def measured(data: Data, study: str) -> pd.DataFrame:
 
 def why_empty(data: Data, study: str) -> str:
     cases = cases_of(data, study)
-    reasons = cases[cases.status != "ok"].detail.str.split("\n").str[0].str[:120].unique()[:3]
-    return "; ".join(reasons) or "this run has none of the cases that it takes"
+    reasons = (
+        cases[cases.status != "ok"].detail.str.split("\n").str[0].str[:120].value_counts().index[:1]
+    )
+    return "".join(reasons) or "this run has none of the cases that it takes"
 
 
 def number(value: float) -> str:

@@ -1,5 +1,6 @@
 """What several test files share."""
 
+import json
 import re
 import subprocess
 import sys
@@ -8,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+import gpu_study as gs
+from gpu_study import store
 from gpu_study.opencl import programs
 
 ROOT = Path(__file__).parent.parent
@@ -41,3 +44,26 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return found
+
+
+def saved_run(results, cases, more=None, label="node", **device):
+    """A run of one made-up study. Each case has its rounds' times, or the text of an error."""
+    header = store.read_header(FROZEN) | {
+        "label": label,
+        "studies": {"mine": {"axes": ["count"], "cases": len(cases)}},
+    }
+    header["device"] |= {"type": "gpu", **device}
+    header["settings"] |= {"axes": {"mine": {}}}
+    folder, records = store.create(results, header), []
+    for count, times in cases.items():
+        outcomes = (
+            [{"status": "error", "detail": times}]
+            if isinstance(times, str)
+            else [
+                {"status": "ok", "samples": {"case": [seconds]}, **(more or {})}
+                for seconds in times
+            ]
+        )
+        records += [{"case": {"count": count}, "round": n, **one} for n, one in enumerate(outcomes)]
+    (folder / "mine.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    return gs.load(folder)

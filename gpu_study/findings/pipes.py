@@ -8,6 +8,7 @@ from ..axes import size_text
 from ..tables import duration, number
 from .wording import best, joined, largest, reading_of, times
 
+CACHED = 1.1  # times the rate at the largest size
 BEYOND_CACHE = 2**26  # the least size that is taken to show the memory's own rate
 
 
@@ -33,13 +34,13 @@ def bounds(cases: pd.DataFrame) -> pd.DataFrame:
     launch = copy.min() if copy.index.min() <= 2**13 else 0  # a tiny copy is all launch
 
     def bound(case: pd.Series) -> str:
-        if case.seconds < 2 * launch:
+        if case.seconds < 1.5 * launch:
             return "launch"
-        if case.of_copy < 0.6:
+        if case.of_copy < 0.75:
             return "atomics"
         if copy.index.max() < BEYOND_CACHE:
             return "bandwidth"
-        is_cached = (rate[rate.index >= case["size"]] > 1.15 * rate.iloc[-1]).any()
+        is_cached = (rate[rate.index >= case["size"]] > CACHED * rate.iloc[-1]).any()
         return "cache" if is_cached or case["size"] < BEYOND_CACHE // 2 else "memory"
 
     return pipes.assign(bound=pipes.apply(bound, axis=1))
@@ -79,7 +80,7 @@ def reservations(cases: pd.DataFrame) -> str | None:
     item = items.iloc[0]
     others = portable[(portable["size"] == item["size"]) & (portable.dtype == item["dtype"])]
     gains = [
-        f"{times(case.gb_per_s / item.gb_per_s)} with {case.mode}"
+        f"{case.mode} {times(case.gb_per_s / item.gb_per_s)}"
         for case in others.itertuples()
         if case.mode != "item"
     ]
@@ -87,7 +88,7 @@ def reservations(cases: pd.DataFrame) -> str | None:
         f"One {item['dtype']} at a time, the portable pipe moves {size_text(item['size'])} at "
         f"{number(item.gb_per_s)} GB/s."
     )
-    return f"{text} It is {joined(gains)}." if gains else text
+    return f"{text} Relative to that: {joined(gains)}." if gains else text
 
 
 @reading_of("pipes")
@@ -130,7 +131,7 @@ def limits(cases: pd.DataFrame) -> str | None:
         f"A plain copy of {size_text(rate.index[0])} takes {duration(copies.seconds.iloc[0])}. Its "
         f"rate peaks at {number(rate[peak])} GB/s, at {size_text(peak)}"
     )
-    if rate[peak] < 1.15 * rate.iloc[-1]:
+    if rate[peak] < CACHED * rate.iloc[-1]:
         return f"{text}."
     return (
         f"{text}, and falls to {number(rate.iloc[-1])} GB/s at {size_text(rate.index[-1])}, as "

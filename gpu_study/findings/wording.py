@@ -6,7 +6,7 @@ from functools import wraps
 import pandas as pd
 
 from ..display import Code, Sentence, Table
-from ..tables import Data, measured, why_empty
+from ..tables import Data, measured, number, why_empty
 
 Reading = Sentence | Table | Code | None
 
@@ -44,9 +44,7 @@ def joined(items: Iterable[object]) -> str:
 
 
 def times(ratio: float) -> str:
-    return (
-        f"{ratio:,.0f}×" if ratio >= 20 else f"{ratio:.1f}×" if ratio >= 1.95 else f"{ratio:.2f}×"
-    )
+    return f"{number(ratio)}×" if ratio >= 1 else f"{ratio:.2f}×"
 
 
 def counted(count: int, noun: str) -> str:

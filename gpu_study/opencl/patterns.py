@@ -154,6 +154,11 @@ def multiple_engine(on: Submitter, kernels: Sequence[Launch]) -> Submission:
     return Submission(on.each(kernels, queues, cl.CommandQueue.flush), f"{len(engines)} {kind}")
 
 
+def in_order(on: Submitter, kernels: Sequence[Launch]) -> Submission:
+    """One ordinary queue, and nothing between the launches."""
+    return Submission(on.each(kernels, [on.queue()], lambda queue: None), "in-order queue")
+
+
 def replay(on: Submitter, kernels: Sequence[Launch]) -> Submission:
     """One command buffer, recorded beforehand."""
     if not on.device.info.command_buffers:
@@ -172,7 +177,7 @@ PATTERNS = {
     pattern.__name__: pattern
     for pattern in (
         *(serial, immediate, immediate_barrier, batched, multiple_list),
-        *(multiple_queue, multiple_queue_events, multiple_engine, replay),
+        *(multiple_queue, multiple_queue_events, multiple_engine, in_order, replay),
     )
 }
 

@@ -130,16 +130,14 @@ def mark_of(name: object, fallback: int = 0) -> dict[str, Any]:
     return {"color": color, "marker": marker}
 
 
-def curve(
-    axes: Axes, cases: pd.DataFrame, x: str, y: str, label: str, shift: float = 1, **style: Any
-) -> None:
+def curve(axes: Axes, cases: pd.DataFrame, x: str, y: str, label: str, **style: Any) -> None:
     """A line with its interval. A case without figures leaves a gap, and the legend says why."""
     cases = cases.sort_values(x)
     if cases[y].isna().all():
         status = "/".join(cases.status.unique())
         axes.plot([], [], label=f"{label} ({status})", **{**style, "alpha": 0.3, "linestyle": ""})
         return
-    xs, ys = cases[x].to_numpy(float) * shift, cases[y].to_numpy(float)
+    xs, ys = cases[x].to_numpy(float), cases[y].to_numpy(float)
     axes.plot(xs, ys, label=label, **style)
     if f"{y}_low" in cases:
         low, high = (cases[f"{y}_{end}"].to_numpy(float) for end in ("low", "high"))
@@ -156,6 +154,7 @@ def log_x(axes: Axes, name: str, values: Iterable[float], most: int = 8) -> None
             kept.append(tick)
     axes.set_xticks(kept, [value_text(name, tick) for tick in kept])
     axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xmargin(0.05 if most > 4 else 0.11)  # room for the end labels of narrow panels
     if len(ticks) == 1:
         axes.set_xlim(ticks[0] / 2, ticks[0] * 2)
 
@@ -170,7 +169,7 @@ def log_scale(axis: Any) -> None:
 
 
 def legend(figure: Figure, columns: int = 4) -> None:
-    """One legend for all panels. What is drawn in any panel is not listed as missing."""
+    """One legend for all panels. What is drawn in any panel is not listed as skipped."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
@@ -181,7 +180,7 @@ def legend(figure: Figure, columns: int = 4) -> None:
     shown = {
         label: handle
         for label, handle in entries.items()
-        if label in drawn or not any(one.split(" (")[0] == label.split(" (")[0] for one in drawn)
+        if not any(label == f"{one.split(' (')[0]} (skipped)" for one in drawn)
     }
     figure.legend(shown.values(), shown, loc="outside lower center", ncols=columns)
 

@@ -48,10 +48,11 @@ def speedup(cases: pd.DataFrame) -> Plot:
     for axes, group in zip(grid[0], groups, strict=True):
         axes.plot(counts, counts, label="ideal", **LIMIT)
         for pattern, line in cases[cases.group_size == group].groupby("pattern", sort=False):
-            # Many patterns give the same answer, so each is set a little to one side.
-            aside = (patterns.index(pattern) - (len(patterns) - 1) / 2) * 0.007 * len(counts)
-            curve(axes, line, "n", "speedup", pattern_label(line), 2**aside, **mark_of(pattern))
-        log_x(axes, "n", counts, 12 // len(groups))
+            # Many patterns give the same answer, so their markers nest and none is hidden.
+            size = 4 + 1.3 * (len(patterns) - 1 - patterns.index(pattern))
+            style = mark_of(pattern) | {"markersize": size, "markerfacecolor": "none"}
+            curve(axes, line, "n", "speedup", pattern_label(line), **style)
+        log_x(axes, "n", counts, 8)
         axes.set(title=f"work-group of {group}", xlabel="N, the number of kernels")
     log_scale(grid[0, 0].yaxis)
     grid[0, 0].set_ylabel("speedup over one after another")

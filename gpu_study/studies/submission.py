@@ -12,9 +12,10 @@ from ..opencl import patterns
 from ..opencl.device import Device
 from .busy import Tasks, host_for, steps_for
 
-PATTERNS = [*(name for name in patterns.PATTERNS if name != "replay"), "fused"]
+PATTERNS = [*(name for name in patterns.PATTERNS if name not in ("in_order", "replay")), "fused"]
 MAX_N = 4096
-SHORT_KERNEL, USUAL_KERNEL, LONG_KERNEL = 1e-3, 4e-3, 30e-3
+SHORT_KERNEL, LONG_KERNEL = 1e-3, 30e-3
+USUAL_KERNEL = {True: 4e-3, False: 2.5e-3}  # on a CPU, waking a thread must be hidden as well
 SECONDS_PER_LAUNCH = 240e-6  # kernel time per launch: some 30 times what submitting one costs
 LONGEST_SAMPLE = 0.2
 FEW = 8
@@ -40,12 +41,13 @@ def width(device: Device, pattern: str, n: int, group_size: int) -> int:
 
 def kernel_seconds(device: Device, pattern: str, n: int, group_size: int) -> float:
     """Long enough to hide the submitting of N, but short where they will run in turn anyway."""
+    usual = USUAL_KERNEL[device.info.is_cpu]
     if n <= FEW:
-        return USUAL_KERNEL
+        return usual
     at_once = width(device, pattern, n, group_size)
     if at_once == 1 and "n" in device.trimmable:
         raise Skip(f"one kernel at a time was in flight, so this profile stops at N = {FEW}")
-    wanted = min(max(USUAL_KERNEL, n * SECONDS_PER_LAUNCH), LONG_KERNEL)
+    wanted = min(max(usual, n * SECONDS_PER_LAUNCH), LONG_KERNEL)
     return max(SHORT_KERNEL, min(wanted, LONGEST_SAMPLE * at_once / n))
 
 
@@ -84,6 +86,8 @@ def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
             "group_size": [1],
         }
         return
+    if profile == "default":
+        counts = [n for n in counts if n not in (16, 64) or n == counts[-1]]
     yield {"pattern": PATTERNS, "n": counts, "group_size": [1, 256]}
     if profile == "full" and not info.is_cpu:
         beyond = ["multiple_queue", "fused"]

@@ -21,6 +21,7 @@ from .words import whole
 FLOAT = 4
 LANES = 4  # floats per work-item in vadd.cl
 GROUP = 256
+PIPELINES = [(2, 2), (4, 2), (8, 2), (8, 4), (16, 2), (16, 4), (32, 3)]  # chunks, queues
 PERIOD = 4_194_301  # a prime: no slip by a chunk, or by 2^32, lands on the same values
 
 Floats = NDArray[np.float32]
@@ -151,20 +152,22 @@ def pipelined(device: Device, count: int) -> Trial:
     v.allocate()
     queues = [device.new_queue() for _ in range(4)]
 
-    def chunked(chunks: int) -> Trial:
+    def chunked(chunks: int, width: int) -> Trial:
         length = -(-count // (chunks * 1024)) * 1024
         steps: list[Action] = []
         for index, start in enumerate(range(0, count, length)):
-            queue = queues[index % len(queues)]
+            queue = queues[index % width]
             steps += [*v.steps(queue, slice(start, min(start + length, count))), queue.flush]
         return v.trial(steps)
 
-    def best() -> str:
-        ways = {str(chunks): chunked(chunks).launch for chunks in (2, 4, 8, 16, 32)}
-        return device.fastest(f"vadd chunks {count}", ways)
+    shapes = {f"{chunks} chunks on {width} queues": (chunks, width) for chunks, width in PIPELINES}
+    key = f"vadd pipeline {count}"
 
-    chunks = device.calibrated(f"vadd chunks {count}", best)
-    return replace(chunked(int(chunks)), facts={"mechanism": f"{chunks} chunks"})
+    def race() -> str:
+        return device.fastest(key, {name: chunked(*shape).launch for name, shape in shapes.items()})
+
+    best = device.calibrated(key, race)
+    return replace(chunked(*shapes[best]), facts={"mechanism": best})
 
 
 def resident(device: Device, count: int) -> Trial:

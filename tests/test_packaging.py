@@ -1,0 +1,60 @@
+"""The two lists of dependencies, the wheel, and the Makefile's own input."""
+
+import os
+import subprocess
+import sys
+import tomllib
+import zipfile
+
+import pytest
+import yaml
+from helpers import ROOT
+
+import gpu_study as gs
+
+CONDA_ONLY = ("python>", "pip", "pocl-cpu", "ocl-icd-system")
+
+
+def test_environment_yml_and_pyproject_name_the_same_lower_bounds():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = project["dependencies"] + project["optional-dependencies"]["lab"]
+    conda = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    assert sorted(
+        line.replace("-base", "") for line in conda if not line.startswith(CONDA_ONLY)
+    ) == sorted(wanted)
+    assert all(">=" in line for line in wanted)
+
+
+def test_the_wheel_reports_with_its_own_kernels_and_notebooks(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        cwd=ROOT,
+        check=True,
+    )
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    code = (
+        "from gpu_study import cli, resources; assert 'site' in resources.KERNELS.parts; "
+        "cli.main('report --studies pipes -a size=4K -a dtype=int -a mode=bulk --rounds 1'.split())"
+    )
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "<img" in (tmp_path / done.stdout.splitlines()[-1]).read_text()
+
+
+def test_make_refuses_a_misspelt_variable():
+    done = subprocess.run(
+        ["make", "report", "PROFIL=quick"], cwd=ROOT, capture_output=True, text=True
+    )
+    assert done.returncode == 2
+    assert "Unknown variable PROFIL" in done.stderr and "PROFILE" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["h100", "cpu"])
+def test_the_examples_are_whole_and_small(name):
+    run = gs.load(ROOT / "results/examples" / name)
+    assert run.complete and run.failures.empty
+    data = [file for file in run.path.iterdir() if file.suffix in (".json", ".jsonl", ".csv")]
+    assert sum(file.stat().st_size for file in data) <= 2e6
