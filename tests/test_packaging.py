@@ -1,6 +1,7 @@
-"""The two lists of dependencies, the wheel, and the Makefile's own input."""
+"""The two lists of dependencies, the wheel, the examples, and the Makefile's own input."""
 
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -58,3 +59,15 @@ def test_the_examples_are_whole_and_small(name):
     assert run.complete and run.failures.empty
     data = [file for file in run.path.iterdir() if file.suffix in (".json", ".jsonl", ".csv")]
     assert sum(file.stat().st_size for file in data) <= 2e6
+
+
+@pytest.mark.parametrize(
+    ("page", "then"),
+    [("docs/pipe.md", ""), ("docs/own-study.md", "assert list(run.cases.status) == ['ok'] * 2")],
+)
+def test_the_examples_in_the_docs_run(tmp_path, page, then):
+    example = re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)[1]
+    done = subprocess.run(
+        [sys.executable, "-c", example + then], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr

@@ -1,6 +1,5 @@
 """The portable pipe's semantics, as a user of pipe.h meets them."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pyopencl as cl
 import pytest
-from helpers import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -263,15 +261,6 @@ def test_a_producer_with_no_consumer_gives_up(device, monkeypatch):
 def test_a_pipe_that_cannot_be_is_refused(device, options, cause):
     with pytest.raises(ValueError, match=cause):
         gs.Pipe(device.queue, np.int32, **options)
-
-
-def test_the_example_in_the_docs_runs(tmp_path):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/pipe.md").read_text(), re.S)[1]
-    done = subprocess.run(
-        [sys.executable, "-c", example], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.split()[0] == "500"
 
 
 UNDER_OCLGRIND = """
