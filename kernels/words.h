@@ -10,6 +10,7 @@ static inline uint index_of(uint word) {
     return (x ^ x >> 16) * FIRST_INVERSE - SEED;
 }
 
-kernel void make_words(global uint *words, uint count) {
-    if (get_global_id(0) < count) words[get_global_id(0)] = word_at(get_global_id(0));
+// With all bits of `poison` set, it writes poison instead.
+kernel void make_words(global uint *words, uint count, uint poison) {
+    if (get_global_id(0) < count) words[get_global_id(0)] = word_at(get_global_id(0)) | poison;
 }

@@ -32,9 +32,13 @@ def bounds(cases: pd.DataFrame) -> pd.DataFrame:
     copy = pipes.groupby("size").copy_seconds.median()
     rate = copy.index / copy
     launch = copy.min() if copy.index.min() <= 2**13 else 0  # a tiny copy is all launch
+    curves = [pipes.transport, pipes["mode"], pipes.dtype]
+    last_launch_bound = (
+        pipes["size"].where(pipes.seconds < 2 * launch, 0).groupby(curves).transform("max")
+    )
 
     def bound(case: pd.Series) -> str:
-        if case.seconds < 1.5 * launch:
+        if case["size"] <= last_launch_bound[case.name]:
             return "launch"
         if case.of_copy < 0.75:
             return "atomics"
@@ -154,8 +158,8 @@ def native(cases: pd.DataFrame) -> str | None:
     gains = both.groupby("mode", sort=False).gain.agg(geometric_mean)
     each = joined(f"{times(gain)} in {mode} mode" for mode, gain in gains.items())
     return (
-        f"Against this runtime's native pipe, the portable one's rate is {each} (geometric means, "
-        f"from {size_text(both['size'].min())} up)."
+        f"The portable pipe's rate, as a multiple of the native pipe's, is {each} (geometric "
+        f"means, from {size_text(both['size'].min())} up)."
     )
 
 

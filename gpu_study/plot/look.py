@@ -182,7 +182,10 @@ def legend(figure: Figure, columns: int = 4) -> None:
         for label, handle in entries.items()
         if not any(label == f"{one.split(' (')[0]} (skipped)" for one in drawn)
     }
-    figure.legend(shown.values(), shown, loc="outside lower center", ncols=columns)
+    labels = sorted(shown, key=lambda label: getattr(shown[label], "get_linestyle", str)() == "--")
+    figure.legend(
+        [shown[label] for label in labels], labels, loc="outside lower center", ncols=columns
+    )
 
 
 def bars(axes: Axes, places: Sequence[float], cases: pd.DataFrame, y: str, **style: Any) -> None:

@@ -46,7 +46,11 @@ def transfers(device: Device, size: int, up: cl.CommandQueue, down: cl.CommandQu
     return [
         Trial(Transfer.upload(up, there.buffer, sent), there, data, queues=[up]),
         Trial(
-            download, lambda: received, data, poison=lambda: received.fill(2**32 - 1), queues=[down]
+            download,
+            lambda: received,
+            data,
+            poison=lambda: received.fill(words.POISON),
+            queues=[down],
         ),
     ]
 

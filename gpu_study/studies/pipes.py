@@ -70,7 +70,7 @@ class PipePair:
         self.source, self.target = self.make(PACKET_BYTES[dtype])
         self.is_used = False
         self.fill_source = self.end("fill", self.source, packets, np.uint32(0))
-        self.poison_target = self.end("fill", self.target, capacity, np.uint32(2**32 - 1))
+        self.poison_target = self.end("fill", self.target, capacity, np.uint32(words.POISON))
 
     def make(self, packet_bytes: int) -> list[cl.MemoryObject]:
         self.pipes = [Pipe(self.device.queue, f"V{packet_bytes}", self.capacity) for _ in range(2)]

@@ -16,6 +16,7 @@ from ..opencl.loader import LOADER, check, handle
 from ..opencl.pipe import ring_slots
 
 MAX_SIZE = 2**32
+POISON = 2**32 - 1
 # The one word that equals the poison has index 2^32 - SEED, which no size reaches.
 SEED, FIRST_FACTOR, SECOND_FACTOR = 20_271, 0x9E3779B1, 0x85EBCA6B
 SCRAMBLE = {
@@ -48,9 +49,10 @@ def expected_words(device: Device, size: int) -> NDArray[np.uint32]:
     return device.cached(("words", count), lambda: scrambled(count))[: size // 4]
 
 
-def word_maker(device: Device, buffer: cl.Buffer, size: int) -> Launch:
+def word_maker(device: Device, buffer: cl.Buffer, size: int, poison: bool = False) -> Launch:
     words = size // 4
-    kernel = device.kernel('#include "words.h"', "make_words", buffer, np.uint32(words), **SCRAMBLE)
+    numbers = map(np.uint32, (words, POISON * poison))
+    kernel = device.kernel('#include "words.h"', "make_words", buffer, *numbers, **SCRAMBLE)
     return device.launcher(kernel, -(-words // 64) * 64, 64)
 
 
@@ -99,13 +101,11 @@ def plain_copy(device: Device, size: int, passes: int = 1, laps: int = 1) -> Tri
     Like a pipe's packets, the data walks through buffers that are `laps` times its size.
     """
     source, target = device.buffer(size * laps), device.output(size * laps // 4, np.uint32)
-    make_words = word_maker(device, source, size)
+    # By kernels, as a pipe is reset, so that both start with their data in the same caches.
+    poison = word_maker(device, target.buffer, size * laps, poison=True)
+    reset = in_turn([poison, word_maker(device, source, size)])
     there, back = (source, target.buffer), (target.buffer, source)
     hops = [(*(back if n % 2 else there), n // 2 % laps, n % 2 * (laps > 1)) for n in range(passes)]
-
-    def reset() -> None:
-        target.poison()
-        make_words()
 
     ways = {
         "copy kernel": in_turn(copy_kernels(device, hops, size)),
