@@ -103,6 +103,8 @@ class Count(Axis):
         match = NUMBER.fullmatch(str(typed).strip().casefold())
         if not match:
             raise StudyError(f'{name} "{typed}" is not a number such as 4096, 4K, 4 KiB or 1e6.')
+        if re.fullmatch(r"\d{1,3}\.\d{3}", match[0]):
+            raise StudyError(f'{name} "{typed}" could have a decimal point or a thousands mark.')
         value = Decimal(match[1]) * 1024 ** (UNITS.index(match[2]) + 1 if match[2] else 0)
         if value != int(value) or not self.least <= value <= self.most:
             raise StudyError(
@@ -125,6 +127,9 @@ class Size(Count):
 class Real(Axis):
     least: float = -math.inf
     most: float = math.inf
+
+    def split(self, name: str, typed: object) -> list[Any]:
+        return [word for part in listed(typed) for word in str(part).split()]
 
     def one(self, name: str, typed: object) -> float:
         try:

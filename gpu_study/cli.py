@@ -47,7 +47,7 @@ def run_options(command: Callable[..., None]) -> Callable[..., None]:
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
-        stopped_by = [signal.SIGINT]
+        stopped_by: list[int] = [signal.SIGINT]
 
         def terminate(*_: object) -> None:
             stopped_by[0] = signal.SIGTERM
@@ -226,6 +226,9 @@ def compare(base: Path, new: Path, threshold: str) -> None:
         sys.exit(FAILED)
     if table.ratio.isna().all():
         raise StudyError("The two runs have no measured case in common.")
+    shared = table[table.ratio.notna()]
+    if ((shared.verdict == "unclear") & (shared.detail != "")).all():
+        raise StudyError(f"No case could be judged: {shared.detail.iloc[0]}.")
 
 
 @main.command()

@@ -19,7 +19,8 @@ Key = tuple[str, tuple[tuple[str, Any], ...]]
 
 THRESHOLD = 0.05
 FALSE_ALARM = 0.05  # for the comparison as a whole
-LEAST_DRIFT = {"cpu": 0.05, "other": 0.005}  # between two runs, even where their rounds agree
+# The least and the most drift between steady runs. More is a real change that varies by case.
+CPU_DRIFT, GPU_DRIFT = (0.05, 0.08), (0.005, 0.02)
 TOO_WIDE_FOR_SAME = 1.5
 OUTLIER_GAP = 0.1
 
@@ -34,7 +35,7 @@ def keyed(run: Run) -> dict[Key, Row]:
 
 def cost(row: Row) -> float:
     """Calibrated work takes the same time on any device, so compare the time per unit of it."""
-    return row["seconds"] / row.get("work", 1)
+    return row["seconds"] / (row.get("work") or 1)
 
 
 def scatter(run: Run, row: Row) -> tuple[float, int]:
@@ -79,11 +80,13 @@ def judged(change: float, width: float, threshold: float, noise: str) -> Row:
         "ratio_low": low,
         "ratio_high": high if math.isfinite(width) else math.inf,
         "verdict": verdict,
-        "detail": noise,
+        "detail": noise if math.isfinite(width) else "one round gives no interval",
     }
 
 
-def not_comparable(before: Row | None, after: Row | None) -> Row:
+def not_comparable(before: Row | None, after: Row | None, alike: bool) -> Row:
+    if before and after and alike and (before["status"], after["status"]) == ("ok", "skipped"):
+        return {"verdict": "broke", "detail": f"now skipped: {after['detail']}"}
     if after and after["status"] in FAILURES and not (before and before["status"] in FAILURES):
         return {"verdict": "broke", "detail": f"{after['status']}: {after['detail']}"}
     states = [row["status"] if row else "absent" for row in (before, after)]
@@ -107,23 +110,26 @@ def compare(base: RunLike, new: RunLike, threshold: object = THRESHOLD) -> pd.Da
         for key, row in before.items()
         if key in after and row["status"] == after[key]["status"] == "ok"
     }
-    least = max(LEAST_DRIFT.get(run.device["type"], LEAST_DRIFT["other"]) for run in runs)
-    drift = {
-        study: max(least, spread([change for key, change in changes.items() if key[0] == study]))
-        for study in runs[0].axes
-    }
+    scatters = {key: [scatter(runs[0], before[key]), scatter(runs[1], after[key])] for key in changes}
+    bounds = CPU_DRIFT if any(run.device["type"] == "cpu" for run in runs) else GPU_DRIFT
+    drift = {}
+    for study in {study for study, _ in changes}:
+        keys = [key for key in changes if key[0] == study]
+        within = np.median([math.sqrt(part * rounds) for key in keys for part, rounds in scatters[key]])
+        # Runs may differ as much as their own rounds do.
+        drift[study] = np.clip(spread([changes[key] for key in keys]), bounds[0], max(bounds[1], 1.5 * within))
+    alike = all(runs[0].device[key] == runs[1].device[key] for key in ("name", "platform"))
     rows = []
     for key in before | after:
         old, now = before.get(key), after.get(key)
         if old and now and key in changes:
-            width = margin(
-                [scatter(runs[0], old), scatter(runs[1], now)], drift[key[0]], len(changes)
+            width = margin(scatters[key], drift[key[0]], len(changes)
             )
             slow_side = now if changes[key] > 0 else old
             noise = "other load disturbed this case" if "load" in slow_side["noise"] else ""
             outcome = judged(changes[key], width, bar, noise)
         else:
-            outcome = not_comparable(old, now)
+            outcome = not_comparable(old, now, alike)
         times = {
             "base_seconds": (old or {}).get("seconds"),
             "new_seconds": (now or {}).get("seconds"),

@@ -20,7 +20,7 @@ Grid = Mapping[str, Iterable[Any]]
 RESERVED = frozenset(
     "device profile results label rounds timeout resume env axes progress run study status detail "
     "seconds seconds_low seconds_high round part noise work ratio verdict gb_per_s gflop_per_s "
-    "speedup".split()
+    "speedup drift".split()
 )
 
 
@@ -38,8 +38,8 @@ class Trial:
         reset: Runs untimed before each sample, which is then a single launch.
         check: None for an exact match, a relative tolerance, "any_order", or a function of
             (result, expected) that returns True, False or the text of what is wrong.
-        poison: Spoils the output before the launches that are checked. A `result` made by
-            `device.output` brings its own.
+        poison: Spoils the output before the launches that are checked. Unless given, whatever
+            `result` reads from the device is poisoned.
         baselines: Trials that are timed and checked in turn with this one. Each gives a column
             `<name>_seconds`, and one named "sequence" gives `speedup`.
         passes: Passes over the data in one launch. Times, bytes and flops are then per pass.
@@ -74,6 +74,8 @@ class Trial:
             value = getattr(self, name)
             if value is not None and not 0 < value < float("inf"):
                 raise ValueError(f"Trial's {name} must be a positive number, not {value}")
+        if isinstance(self.check, RealNumber) and not 0 <= float(self.check) < 1:
+            raise ValueError(f"Trial's check is a tolerance from 0 to below 1, not {self.check}")
         self.poison = self.poison or getattr(self.result, "poison", None)
 
 
@@ -96,7 +98,7 @@ class Study:
         return self.build.__name__
 
 
-def study(**defaults: object) -> Callable[[Callable[..., Trial]], Study]:
+def study(misuse: object = None, /, **defaults: object) -> Callable[[Callable[..., Trial]], Study]:
     """Turn a function into a study. Each keyword is an axis with its default values.
 
     Example:
@@ -108,6 +110,11 @@ def study(**defaults: object) -> Callable[[Callable[..., Trial]], Study]:
         gs.run(mine)
     """
 
+    if misuse is not None:
+        raise StudyError(
+            "gs.study takes axes as keywords: write @gs.study() or @gs.study(n=[1, 2])."
+        )
+
     def define(build: Callable[..., Trial]) -> Study:
         if not build.__name__.isidentifier():
             raise StudyError("A study takes its name from its function: write it with def.")
@@ -118,14 +125,17 @@ def study(**defaults: object) -> Callable[[Callable[..., Trial]], Study]:
         except TypeError as error:
             wanted = ", ".join(["device", *defaults])
             raise StudyError(f"{build.__name__} must take ({wanted}): {error}.") from None
-        axes = {name: axis_like(name, listed(values)) for name, values in defaults.items()}
+        axes = {name: axis_like(name, values) for name, values in defaults.items()}
         grid = {name: axes[name].parse(name, values) for name, values in defaults.items()}
         return Study(build, axes, lambda profile, info: [grid])
 
     return define
 
 
-def axis_like(name: str, values: list[Any]) -> Axis:
+def axis_like(name: str, typed: object) -> Axis:
+    if isinstance(typed, list | tuple) and any(isinstance(one, list | tuple) for one in typed):
+        raise StudyError(f"The values of axis {name} must be single ones. Give each part an axis.")
+    values = listed(typed)
     if any(isinstance(value, bool) for value in values):
         return Choice([False, True])
     if all(isinstance(value, Integral) for value in values):

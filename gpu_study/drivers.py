@@ -3,8 +3,9 @@
 import os
 from collections.abc import Mapping
 from difflib import get_close_matches
+from numbers import Integral
 
-from .errors import unknown
+from .errors import StudyError, unknown
 
 # Only these are taken from the environment into a run: any other might hold a secret.
 KNOWN = (
@@ -26,10 +27,14 @@ def driver_settings(asked: Mapping[str, object]) -> dict[str, str]:
     # pins thread i to core i, so that is only right for a process that may use every core.
     if len(os.sched_getaffinity(0)) == os.cpu_count():
         settings.setdefault("POCL_AFFINITY", "1")
+    if not isinstance(asked, Mapping) or any(
+        not isinstance(one, str | Integral) for one in asked.values()
+    ):
+        raise StudyError(f'env must be like {{"CUDA_VISIBLE_DEVICES": "0,1"}}, not {asked!r}.')
     for typed, value in asked.items():
         name = typed.upper() if typed.upper() in KNOWN else typed
         misspelt = get_close_matches(name.upper(), KNOWN, cutoff=0.9)
         if name not in KNOWN and (misspelt or not name.startswith(PREFIXES)):
             raise unknown("driver variable", typed, KNOWN)
-        settings[name] = str(value)
+        settings[name] = os.path.expanduser(str(value))  # a run stores its home folder as ~
     return settings

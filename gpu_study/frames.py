@@ -11,6 +11,7 @@ from warnings import warn
 import pandas as pd
 
 from . import store
+from .axes import choose
 from .errors import StudyError
 from .figures import Row, case_row
 from .studies import FIGURES
@@ -60,7 +61,9 @@ class Run:
 
     def study(self, name: str) -> pd.DataFrame:
         """One study's cases, with its columns alone. Empty if the run lacks the study."""
-        return self.frame([name])
+        return self.frame(
+            [name if name in self.axes else choose("study", name, {**FIGURES, **self.axes})]
+        )
 
     def frame(self, studies: Iterable[str]) -> pd.DataFrame:
         rows = [row for name in studies for row in self.rows.get(name, [])]

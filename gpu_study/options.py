@@ -63,12 +63,16 @@ def read_params(path: Path) -> dict[str, Any]:
     options: dict[str, Any] = {"axes": {}}
     for typed, value in content.items():
         name = fold(typed)
+        if value in ("", "null", "~") and name in (*OPTIONS, *NAMES, *axes):
+            continue
         if name in OPTIONS:
             kind, wanted = SHAPES.get(name, (str, "one value"))
             if not isinstance(value, kind):
                 raise StudyError(f"{path}: {name} must be {wanted}.")
-            options[name] = None if value in ("", "null", "~") else value
-        elif name in NAMES and isinstance(value, dict):
+            options[name] = value
+        elif name in NAMES:
+            if not isinstance(value, dict):
+                raise StudyError(f"{path}: below {name} go its axes, such as `size: 4K`.")
             options["axes"] |= {f"{name}.{axis}": values for axis, values in value.items()}
         elif name in axes or "." in name:
             options["axes"][name] = value

@@ -10,7 +10,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from importlib.metadata import version
+from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -28,6 +30,7 @@ from .errors import StudyError
 from .frames import Run, load
 from .planning import ROUNDS, find_studies, list_cases, read_axes
 from .privacy import scrub
+from .resources import KERNELS
 from .studies import NAMES
 from .workers import WorkerLost, warm_worker
 
@@ -138,7 +141,8 @@ class Sweep:
             "case": case,
             "calibration": self.calibration,
             "trimmable": set() if self.settings["profile"] == "full" else case.keys() - named,
-            "folder": Path.cwd(),
+            # Kernel files are looked for there first, and no stray one may replace ours.
+            "folder": KERNELS if study.name in NAMES else Path.cwd(),
         }
         worker = warm_worker(self.env | self.info.loader_env)
         try:
@@ -284,6 +288,9 @@ def run(
         run.cases
     """
     axes = {**(axes or {}), **named_axes}
+    for name in named_axes.keys() - {axis for one in find_studies(studies) for axis in one.axes}:
+        if close := get_close_matches(name, signature(run).parameters, n=1, cutoff=0.8):
+            raise StudyError(f'Unknown option "{name}". Did you mean "{close[0]}"?')
     if resume is not None:
         options = (device, profile, results, label, rounds, timeout, env or None, axes or None)
         if any(option is not None for option in options):

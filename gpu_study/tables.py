@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Mapping
+from statistics import mode
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -13,7 +14,8 @@ from .studies import NAMES
 
 Data: TypeAlias = Run | pd.DataFrame
 SIZES = ("size", "capacity")
-WORST_FIRST = ["broke", "slower", "faster", "missing"]
+WORST_FIRST = ["broke", "slower", "unclear", "faster", "missing"]
+WORTH_A_LOOK = 1.5  # an unclear case is listed from this ratio
 
 
 def cases_of(data: Data, study: str) -> pd.DataFrame:
@@ -27,10 +29,8 @@ def measured(data: Data, study: str) -> pd.DataFrame:
 
 def why_empty(data: Data, study: str) -> str:
     cases = cases_of(data, study)
-    reasons = (
-        cases[cases.status != "ok"].detail.str.split("\n").str[0].str[:120].value_counts().index[:1]
-    )
-    return "".join(reasons) or "this run has none of the cases that it takes"
+    reasons = [detail.split("\n")[0][:120] for detail in cases.detail[cases.status != "ok"]]
+    return mode(reasons) if reasons else "this run has none of the cases that it takes"
 
 
 def number(value: float) -> str:
@@ -102,10 +102,10 @@ def changed_cases(comparison: pd.DataFrame) -> pd.DataFrame:
     """The rows of a comparison that call for a look, the worst first."""
     axes = comparison.columns[1 : list(comparison).index("base_seconds")]
     worst_first = comparison.sort_values("ratio", ascending=False)
-    unmeasured_in_both = worst_first.detail == "skipped in the base run, skipped in the new"
+    dull = worst_first.detail == "skipped in the base run, skipped in the new"
+    dull |= (worst_first.verdict == "unclear") & (worst_first.ratio < WORTH_A_LOOK)
     changed = pd.concat(
-        worst_first[(worst_first.verdict == verdict) & ~unmeasured_in_both]
-        for verdict in WORST_FIRST
+        worst_first[(worst_first.verdict == verdict) & ~dull] for verdict in WORST_FIRST
     )
     return changed[["verdict", "study"]].assign(
         case=[case_text(case, axes) for case in changed.to_dict("records")],

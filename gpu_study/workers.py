@@ -55,7 +55,7 @@ class Worker:
                 max_workers=1,
                 initializer=settle_in,
                 initargs=(os.getpid(), self.log.fileno()),
-                # pyopencl's own binary cache fails on Intel's runtime, and drivers have theirs.
+                # For the programs that a study builds itself: that cache fails on Intel's runtime.
                 env={**self.env, "PYOPENCL_NO_CACHE": "1"},
             )
         self.log.truncate(0)

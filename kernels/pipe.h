@@ -144,9 +144,10 @@ PIPE_INLINE_ pipe_reservation_t pipe_try_(global pipe_control_ *c, uint size, ui
 
 // At most 2^20 work-items, or 2^16 groups, are resident on a device.
 #define pipe_reserve_(p, side, n) pipe_try_(PIPE_CONTROL_(p), sizeof(*(p)), side, n, 1u << 10)
-#define pipe_team_reserve_(p, side, n, leads)                                          \
-    ({ pipe_reservation_t led_ = {0, 0, PIPE_CONTROL_(p)->mask};                       \
-       if (leads) led_ = pipe_try_(PIPE_CONTROL_(p), sizeof(*(p)), side, n, 1u << 14); \
+#define pipe_team_reserve_(p, side, n, leads)                                               \
+    ({ uint wanted_ = (n); /* by all work-items: it may be a collective */                  \
+       pipe_reservation_t led_ = {0, 0, PIPE_CONTROL_(p)->mask};                            \
+       if (leads) led_ = pipe_try_(PIPE_CONTROL_(p), sizeof(*(p)), side, wanted_, 1u << 14); \
        led_; })
 
 // Reservations of one work-item.

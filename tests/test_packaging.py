@@ -12,6 +12,8 @@ import yaml
 from helpers import ROOT
 
 import gpu_study as gs
+from gpu_study.options import read_params
+from gpu_study.planning import find_studies, read_axes
 
 CONDA_ONLY = ("python>", "pip", "pocl-cpu", "ocl-icd-system")
 
@@ -61,13 +63,26 @@ def test_the_examples_are_whole_and_small(name):
     assert sum(file.stat().st_size for file in data) <= 2e6
 
 
-@pytest.mark.parametrize(
-    ("page", "then"),
-    [("docs/pipe.md", ""), ("docs/own-study.md", "assert list(run.cases.status) == ['ok'] * 2")],
-)
-def test_the_examples_in_the_docs_run(tmp_path, page, then):
+def run_example(folder, page, then="", **variables):
     example = re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.S)[1]
-    done = subprocess.run(
-        [sys.executable, "-c", example + then], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
+    env = {name: value for name, value in os.environ.items() if name != "PYOPENCL_NO_CACHE"}
+    command = [sys.executable, "-c", example + then]
+    done = subprocess.run(command, cwd=folder, env=env | variables, capture_output=True, text=True)
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+
+
+def test_the_pipe_example_runs_on_each_device(tmp_path, device):
+    run_example(tmp_path, "docs/pipe.md", PYOPENCL_CTX=device.queue.device.platform.name)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/own-study.md", "docs/api.md"])
+def test_the_examples_in_the_docs_run(tmp_path, page):
+    run_example(tmp_path, page, "assert run.failures.empty and run.cases.seconds.notna().any()")
+
+
+def test_the_yaml_example_is_understood(tmp_path):
+    example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/usage.md").read_text(), re.S)[1]
+    (tmp_path / "p.yaml").write_text(example)
+    options = read_params(tmp_path / "p.yaml")
+    chosen = read_axes(find_studies(options["studies"]), options["axes"])
+    assert chosen["pipes"] == {"size": [4096, 2**22], "dtype": ["int", "int16"]}

@@ -198,6 +198,28 @@ def test_an_index_outside_the_reservation_and_a_reservation_of_nothing_fail(devi
     assert list(status()) == [0, -1, 0]
 
 
+def test_the_count_of_a_group_reservation_may_be_a_collective(device):
+    pipe = gs.Pipe(device.queue, np.int32, 500)
+    source = """#include "pipe.h"
+    uint vote(volatile local uint *votes) {
+        atomic_inc(votes);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        return *votes;
+    }
+    kernel void probe(PIPE_WRITER(int) p) {
+        PIPE_GROUP_SCRATCH;
+        local uint votes;
+        int x = get_global_id(0);
+        votes = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        pipe_reservation_t r = pipe_group_reserve_write(p, vote(&votes));
+        pipe_write_at(p, r, get_local_id(0), &x);
+        pipe_group_commit_write(p, r);
+    }"""
+    gs.launch(device.queue, device.kernel(source, "probe", pipe), 128, 32)
+    assert sorted(pipe.peek()) == list(range(128))
+
+
 @pytest.mark.parametrize("position", [0, 2**32 - 64])
 def test_a_stream_passes_through_a_much_smaller_pipe_in_order(device, position):
     if device.info.compute_units < 2:

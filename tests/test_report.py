@@ -203,6 +203,15 @@ def test_edited_notebooks_are_used_and_one_that_fails_spares_the_rest(tmp_path):
     assert "Roofline with" in page
 
 
+def test_a_run_that_stopped_early_renders_and_says_so(tmp_path):
+    folder = shutil.copytree(FROZEN, tmp_path / "run")
+    for study in ("overlap", "pipes", "streaming", "vadd", "gemm", "peak"):
+        (folder / f"{study}.jsonl").unlink()
+    done = cli("report", folder)
+    assert done.returncode == 0, done.stderr
+    assert "This run is unfinished" in (folder / "report.html").read_text()
+
+
 def test_many_runs_render_side_by_side_with_the_outlier_named(tmp_path):
     times = {"a": 1, "b": 1.01, "c": 0.99, "<slow>$_$": 2}
     runs = [saved_run(tmp_path, {1: [time] * 5}, label=label).path for label, time in times.items()]
@@ -230,6 +239,7 @@ def slices():
     """The frozen run whole, with nothing measured, and down to single cases."""
     cases = gs.load(FROZEN).cases
     yield from (cases, cases.iloc[:0], cases[cases.status != "ok"])
+    yield gs.load(FROZEN).narrowed({"vadd": {"size": []}, "submission": {"n": []}}).study("vadd")
     for place in (0, 1, -1):
         yield cases.groupby("study").nth(place)
 

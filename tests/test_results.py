@@ -162,6 +162,21 @@ def test_a_real_slowdown_is_found_however_many_cases_share_it(tmp_path, every):
     assert "faster" in set(gs.compare(new, base).verdict)
 
 
+def test_a_slowdown_that_grows_with_size_is_not_taken_for_drift(tmp_path):
+    random = np.random.default_rng(4)
+    base = saved_run(tmp_path, noisy(random, 9, 0.003))
+    new = saved_run(tmp_path, noisy(random, 9, 0.003, lambda case: case))
+    assert list(gs.compare(base, new).verdict) == ["same"] + ["slower"] * 8
+
+
+def test_the_gate_does_not_pass_what_it_cannot_judge_or_what_no_longer_runs(tmp_path):
+    base = saved_run(tmp_path, {1: [1e-3] * 5})
+    done = cli("compare", base.path, saved_run(tmp_path, {1: [1e-2]}).path)
+    assert done.returncode == 2 and "one round gives no interval" in done.stdout
+    skipped = saved_run(tmp_path, {1: [1e-3]}, {"status": "skipped", "detail": "gone"})
+    assert gs.compare(base, skipped).verdict.item() == "broke"
+
+
 def test_compare_lists_what_broke_or_is_missing_and_gates_on_it(tmp_path):
     steady = [1e-3] * 5
     base = saved_run(tmp_path, {1: steady, 2: steady, 3: steady})

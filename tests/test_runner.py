@@ -13,6 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pyopencl as cl
+import pyopencl.array
 import pytest
 from helpers import GPU_STUDY, cli, wait_for
 
@@ -93,18 +95,17 @@ def test_checks_of_each_kind_pass_and_fail(run):
     outputs = {
         "near": (rows * (1 + 1e-7), 1e-6, "ok"),
         "far": (rows * (1 + 1e-5), 1e-6, "wrong"),
-        "nan": (rows * np.nan, 1e9, "wrong"),
+        "nan": (rows * np.nan, 0.5, "wrong"),
         "reordered": (rows[::-1], "any_order", "ok"),
         "torn": (np.array([[1.0, 4], [3, 2]]), "any_order", "wrong"),
         "short": (rows[:1], None, "wrong"),
-        "itself": (rows, None, "error"),
+        "vacuous": (rows * 0, True, "error"),
         "refused": (rows + 0, lambda result, expected: False, "wrong"),
     }
 
     @gs.study(kind=list(outputs))
     def checked(device, kind):
         output, check, _ = outputs[kind]
-        output = output if kind == "itself" else output.copy()
         return gs.Trial(launch=tuple, result=lambda: output, expected=rows, check=check)
 
     assert list(run(checked).cases.status) == [status for *_, status in outputs.values()]
@@ -118,6 +119,31 @@ def test_output_that_only_the_warm_up_wrote_does_not_count(run):
         return gs.Trial(lambda: launches and launches.pop()(), trial.result, trial.expected)
 
     assert run(once).cases.status.item() == "wrong"
+
+
+def test_a_study_in_plain_pyopencl_is_poisoned_and_checked_too(run):
+    @gs.study(fault=["none", "in place", "warm-up only", "reads into expected"])
+    def plain(device, fault):
+        x = np.arange(64, dtype=np.float32)
+        answer, queue = 2 * x, device.queue
+        there = cl.array.to_device(queue, x)
+        out = there if fault == "in place" else cl.array.zeros_like(there)
+        kernel = cl.Program(device.context, DOUBLE % BODIES["none"]).build().twice
+        turns = iter(range({"warm-up only": 1, "reads into expected": 0}.get(fault, 10**9)))
+
+        def launch():
+            if next(turns, None) is not None:
+                kernel(queue, x.shape, None, there.data, out.data)
+
+        def read_back():
+            host = answer if fault == "reads into expected" else np.empty_like(x)
+            cl.enqueue_copy(queue, host, out.data)
+            return host
+
+        reset = (lambda: there.set(x)) if fault == "in place" else None
+        return gs.Trial(launch, out.get if fault == "none" else read_back, answer, reset=reset)
+
+    assert list(run(plain).cases.status) == ["ok", "ok", "wrong", "wrong"]
 
 
 def test_a_run_has_the_documented_frames_and_files(run, tmp_path):
@@ -134,18 +160,19 @@ def test_a_run_has_the_documented_frames_and_files(run, tmp_path):
 
 def test_an_edited_kernel_file_takes_effect_in_the_same_worker(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("mine.cl").write_text(
+    Path("vadd.cl").write_text(
         '#include "factor.h"\nkernel void k(global int *out) { *out = FACTOR; }'
     )
 
     @gs.study()
     def mine(device):
         out = device.output(1, np.int32)
-        launch = device.launcher(device.kernel("mine.cl", "k", out), 1)
+        launch = device.launcher(device.kernel("vadd.cl", "k", out), 1)
         return gs.Trial(launch, out, [2], facts={"worker": os.getpid()})
 
     Path("factor.h").write_text("#define FACTOR 2")
     assert run(mine).cases.worker.item() == run(mine).cases.worker.item()
+    assert run("vadd", method="resident", size=4).cases.status.item() == "ok"  # it has its own file
     Path("factor.h").write_text("#define FACTOR 3")
     assert run(mine).cases.status.item() == "wrong"
 

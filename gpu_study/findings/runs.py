@@ -8,7 +8,7 @@ import pandas as pd
 from .. import comparison as comparing
 from ..display import Sentence, Table
 from ..frames import Run
-from ..tables import changed_cases, device_facts
+from ..tables import WORTH_A_LOOK, changed_cases, device_facts
 from .wording import counted, joined, times
 
 SIGNS = {"load": "other load", "drift": "drift", "timer": "an implausible timer"}
@@ -58,7 +58,9 @@ def comparison(table: pd.DataFrame) -> Sentence:
         "Something got worse" if {"broke", "slower"} & set(order) else "Nothing got clearly worse"
     )
     each = joined(f"{counts[name]} {name}" for name in order)
-    return Sentence(f"{lead}. Of {counted(len(table), 'case')}: {each}.")
+    worst = table.ratio[table.verdict == "unclear"].max()
+    doubt = f" Unclear cases took up to {times(worst)} as long." if worst >= WORTH_A_LOOK else ""
+    return Sentence(f"{lead}. Of {counted(len(table), 'case')}: {each}.{doubt}")
 
 
 def changes(table: pd.DataFrame) -> Table:

@@ -4,6 +4,7 @@ import pandas as pd
 
 from ..axes import size_text
 from ..display import Code
+from ..intervals import SERIAL_BELOW
 from ..tables import number, with_interval
 from .wording import best, counted, joined, largest, reading_of, times
 
@@ -49,7 +50,11 @@ def at_largest_n(cases: pd.DataFrame) -> pd.DataFrame:
 def winner(cases: pd.DataFrame) -> pd.DataFrame:
     """The cases of the pattern to use; empty if none clearly gains."""
     cases = smallest_group(cases).query("pattern != 'fused'")
-    gaining = cases[cases.speedup_low >= 1.2].groupby("pattern", sort=False).speedup.max()
+    gaining = (
+        cases[(cases.speedup_low >= SERIAL_BELOW) & (cases.rounds > 1)]
+        .groupby("pattern", sort=False)
+        .speedup.max()
+    )
     tied = list(gaining[gaining >= TIE * gaining.max()].index)
     chosen = [name for name in RECIPES if name in tied] or tied
     return cases[cases.pattern.isin(chosen[:1])].sort_values("n")
@@ -64,11 +69,12 @@ def submission(cases: pd.DataFrame) -> str:
     """
     line = winner(cases)
     if line.empty:
-        top = best(cases, "speedup")
-        return (
-            "No way of submitting separate kernels clearly ran them at once in this run. The most "
-            f"was {times(top.speedup)}, by {top.pattern} at N = {top.n}."
-        )
+        separate = cases[cases.pattern != "fused"]
+        top = best(separate if len(separate) else cases, "speedup")
+        most = f"{times(top.speedup)}, by {top.pattern} at N = {top.n}"
+        if separate.empty or top.rounds < 2:
+            return f"This run has too few patterns or rounds to advise. Its best was {most}."
+        return f"No pattern in this run clearly ran separate kernels at once. The best was {most}."
     level = line[line.speedup >= LEVEL * line.speedup.max()].iloc[0]
     text = (
         f"To run kernels at once, use {level.pattern}: {level.n} kernels finish "
@@ -125,7 +131,7 @@ def why_not(cases: pd.DataFrame) -> str:
         gs.findings.why_not(run)
     """
     rows = at_largest_n(cases).query("n > 1")
-    by_design = rows.pattern.isin(["serial", "immediate_barrier"]) & (rows.verdict == "serial")
+    by_design = rows.pattern.isin(["serial", "immediate_barrier"]) & (rows.in_flight == 1)
     alone = rows[~by_design & (rows.in_flight == 1)]
     parts = []
     if by_design.any():
@@ -143,7 +149,7 @@ def why_not(cases: pd.DataFrame) -> str:
             f"{times(case.speedup)}, where one fused launch gains {times(case.speedup_limit)}."
         )
     if len(unclear := rows[rows.verdict == "unclear"]):
-        parts.append(f"The interval is too wide to judge {joined(unclear.pattern)}.")
+        parts.append(f"The timings do not settle {joined(unclear.pattern)}.")
     return " ".join(parts)
 
 
@@ -164,8 +170,8 @@ def witness(cases: pd.DataFrame) -> str:
         for case in odd.head(8).itertuples()
     ]
     return (
-        f"Witness and speedup disagree in {counted(len(odd), 'case')}: {joined(which)}. Kernels "
-        f"that are in flight together but gain nothing were taking turns on one core. {drift}"
+        f"Witness and speedup disagree in {counted(len(odd), 'case')}: {joined(which)}. Do not "
+        f"rely on those. {drift}"
     )
 
 

@@ -48,6 +48,7 @@ class Pipe:
         block: int = 1,
     ) -> None:
         self.queue, self.dtype, self.streaming = queue, np.dtype(dtype), bool(streaming)
+        self.context = queue.context  # on Intel's runtime a queue does not keep its context alive
         self.capacity, self.block = index(capacity), index(block)
         if not 1 <= capacity <= MAX_CAPACITY:
             raise ValueError(f"capacity must be from 1 to {MAX_CAPACITY:,} packets, not {capacity}")
@@ -62,12 +63,12 @@ class Pipe:
         size = self.turns_at + 4 * self.streaming * self.slots // self.block
         if size > (most := queue.device.max_mem_alloc_size):
             raise ValueError(f"this pipe needs {size:,} bytes, and the device allows {most:,}")
-        self.buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size)
+        self.buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
         self.reset()
 
     def build(self, source: str | Path, /, **defines: object) -> cl.Program:
         """Build source text or a `.cl` file that includes `pipe.h`, for pipes of this kind."""
-        return programs.build(self.queue.context, source, PIPE_STREAMING=self.streaming, **defines)
+        return programs.build(self.context, source, PIPE_STREAMING=self.streaming, **defines)
 
     def reset(self, position: int = 0) -> None:
         """Empty the pipe and set both cursors. No kernel may be using it."""

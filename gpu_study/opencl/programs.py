@@ -16,8 +16,7 @@ DEEPEST_INCLUDE = 16
 def build(context: cl.Context, source: str | Path, /, **defines: object) -> cl.Program:
     """Build source text, or a `.cl` file from the working folder or the package's kernels."""
     if isinstance(source, Path) or source.endswith(".cl"):
-        # The package's own files come first, so that no stray file is measured in their place.
-        text = file_text(find(source, KERNELS, Path.cwd()))
+        text = file_text(find(source, Path.cwd(), KERNELS))
     else:
         text = with_headers(source, "source", Path.cwd())
     macros = "".join(
@@ -57,4 +56,5 @@ def compiled(context: cl.Context, text: str) -> cl.Program:
     major = context.devices[0].version.split()[1][0]
     options = [f"-cl-std=CL{major}.0"] if major > "1" else []
     with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-        return cl.Program(context, text).build(options)
+        # pyopencl's own binary cache fails on Intel's runtime, and drivers have theirs.
+        return cl.Program(context, text).build(options, cache_dir=False)

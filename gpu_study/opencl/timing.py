@@ -2,17 +2,20 @@
 
 import math
 import time
+from copy import deepcopy
 from typing import Any
 
-from ..definition import Trial
+from ..definition import RESERVED, Trial
 from ..store import MAIN
 from .checking import Wrong, verify
 from .device import Device
+from .poisoning import find_poison
 
 SHORTEST_SAMPLE = 1e-3  # far above the cost of one wait
 LONGEST_BATCH = 256
 BLOCK_SECONDS = 4e-3
 SLOW = 0.1  # one such sample a round is enough
+IN_PLACE_ADVICE = ". (What result() reads was poisoned first. Work in place needs a reset.)"
 TICK = time.get_clock_info("perf_counter").resolution
 
 
@@ -21,7 +24,12 @@ class Timer:
         self.device, self.name, self.trial = device, name, trial
         self.samples: list[float] = []
         self.batch = 1
+        if not trial.poison:  # a study may well read back into the very array that it expects
+            trial.expected = deepcopy(trial.expected)
         self.is_slow = self.sample() > SLOW  # the first launch also compiles and touches memory
+        self.advice = "" if trial.poison else IN_PLACE_ADVICE
+        if not trial.poison:
+            find_poison(device, trial)
         if not self.is_slow and not trial.reset:
             self.batch = min(math.ceil(SHORTEST_SAMPLE / max(self.sample(), TICK)), LONGEST_BATCH)
 
@@ -52,7 +60,8 @@ class Timer:
         try:
             verify(self.trial)
         except Wrong as wrong:
-            raise wrong if self.name == MAIN else Wrong(f"baseline {self.name}: {wrong}") from None
+            whose = "" if self.name == MAIN else f"baseline {self.name}: "
+            raise Wrong(f"{whose}{wrong}{self.advice}") from None
 
 
 def time_round(device: Device, trial: Trial) -> dict[str, Any]:
@@ -83,4 +92,8 @@ def plain(name: str, fact: Any) -> object:
     fact = fact.item() if hasattr(fact, "item") else fact  # numpy's scalars are not JSON
     if not isinstance(fact, str | int | float):
         raise TypeError(f"the fact {name} must be a number or text, not {type(fact).__name__}")
+    if name in RESERVED - {"work"}:
+        raise ValueError(f"the fact {name} has a name that gpu-study uses")
+    if name in ("work", "device_seconds") and (isinstance(fact, str) or not fact >= 0):
+        raise ValueError(f"the fact {name} must be a number from 0 up, not {fact!r}")
     return fact

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from .loader import LOADER, check, handle
 
+WHOLE = slice(None)
+
 
 class Transfer:
     """A prepared copy between part of an array and the same part of a buffer."""
@@ -28,7 +30,7 @@ class Transfer:
         queue: cl.CommandQueue,
         buffer: cl.Buffer,
         array: NDArray[Any],
-        part: slice = slice(None),
+        part: slice = WHOLE,
     ) -> Self:
         return cls("clEnqueueWriteBuffer", queue, buffer, array, part)
 
@@ -38,7 +40,7 @@ class Transfer:
         queue: cl.CommandQueue,
         buffer: cl.Buffer,
         array: NDArray[Any],
-        part: slice = slice(None),
+        part: slice = WHOLE,
     ) -> Self:
         return cls("clEnqueueReadBuffer", queue, buffer, array, part)
 

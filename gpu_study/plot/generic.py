@@ -3,7 +3,7 @@
 import matplotlib as mpl
 import numpy as np
 
-from ..errors import StudyError
+from ..errors import StudyError, unknown
 from ..frames import Run
 from ..tables import Data, value_text, why_empty
 from .look import (
@@ -36,6 +36,8 @@ def sweep(data: Data, x: str | None = None, y: str | None = None) -> Plot:
     if not (cases.status == "ok").any():
         return notice(f"Nothing to plot: {why_empty(cases, next(iter(cases.study), ''))}.")
     columns = list(cases)
+    for name in {x, y} - {None, *columns}:
+        raise unknown("column", name, columns)
     names = [name for name in columns[: columns.index("status")] if cases[name].notna().any()]
     varied = [name for name in names if cases[name].nunique() > 1]
     numeric = [name for name in varied if cases[name].dtype.kind in "iuf" and cases[name].min() > 0]

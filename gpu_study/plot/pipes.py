@@ -32,8 +32,9 @@ def bandwidth(data: Data) -> Plot:
     Example:
         gs.plot.bandwidth(run.cases.query("transport == 'portable'"))
     """
-    studies = set(data.axes if isinstance(data, Run) else data.study)
-    if "pipes" in studies or len(studies) != 1:
+    cases = data.cases if isinstance(data, Run) else data
+    studies = set(cases.study)
+    if "pipes" in studies or len(studies) != 1 or "gb_per_s" not in cases:
         return pipe_bandwidth(data)
     return sweep(data, y="gb_per_s")
 

@@ -172,6 +172,7 @@ def through_pipes(
         words.expected_words(device, size),
         bytes_moved=2 * size,
         reset=pair.reset,
+        poison=pair.sorted.poison,  # the pipes themselves are poisoned by every reset
         passes=passes,
     )
 

@@ -95,5 +95,9 @@ def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
         yield {"pattern": ["fused"], "n": [512, 1024], "group_size": [1, 256]}
 
 
-AXES = {"pattern": Choice(PATTERNS), "n": Count(MAX_N), "group_size": Count(8192)}
+AXES = {
+    "pattern": Choice([*patterns.PATTERNS, "fused"]),
+    "n": Count(MAX_N),
+    "group_size": Count(8192),
+}
 STUDY = Study(submission, AXES, plan)

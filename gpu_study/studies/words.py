@@ -118,6 +118,7 @@ def plain_copy(device: Device, size: int, passes: int = 1, laps: int = 1) -> Tri
         expected_words(device, size),
         bytes_moved=2 * size,
         reset=reset,
+        poison=poison,
         passes=passes,
         queues=[device.queue],
         facts={"mechanism": way},
