@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -47,10 +46,8 @@ def clpeak(info: DeviceInfo) -> dict[str, float]:
     """clpeak's figures for this device. Its platform numbers are its own, so go by name."""
     if not shutil.which("clpeak"):
         return {}
-    vendors = Path(
-        sys.prefix, "etc/OpenCL/vendors"
-    )  # conda's runtimes, which the system's loader lacks
-    loader = ["env", f"OCL_ICD_VENDORS={vendors}"] if info.is_cpu and vendors.is_dir() else []
+    # conda's CPU runtimes are known only to conda's loader.
+    loader = ["env", f"LD_LIBRARY_PATH={sys.prefix}/lib"] if info.is_cpu else []
     for platform in count():
         which = [*loader, "clpeak", "-p", platform, "-d", info.position]
         _, listing = timed(*which, "--kernel-latency")

@@ -34,7 +34,7 @@ def planted_study(factor: float) -> Study:
 
     def planted(device: Device, kind: str) -> Trial:
         if kind == "copy":
-            size = 2**25 if device.info.is_cpu else 2**28
+            size = 2**26 if device.info.is_cpu else 2**28
             return words.plain_copy(device, round(size * factor / 64) * 64)
         tasks = busy.Tasks(device, 1, 1, round(500_000 * factor))
         return Trial(tasks.fused(), tasks.results, tasks.expected)

@@ -110,21 +110,26 @@ def compare(base: RunLike, new: RunLike, threshold: object = THRESHOLD) -> pd.Da
         for key, row in before.items()
         if key in after and row["status"] == after[key]["status"] == "ok"
     }
-    scatters = {key: [scatter(runs[0], before[key]), scatter(runs[1], after[key])] for key in changes}
+    scatters = {
+        key: [scatter(runs[0], before[key]), scatter(runs[1], after[key])] for key in changes
+    }
     bounds = CPU_DRIFT if any(run.device["type"] == "cpu" for run in runs) else GPU_DRIFT
     drift = {}
     for study in {study for study, _ in changes}:
         keys = [key for key in changes if key[0] == study]
-        within = np.median([math.sqrt(part * rounds) for key in keys for part, rounds in scatters[key]])
+        within = np.median(
+            [math.sqrt(part * rounds) for key in keys for part, rounds in scatters[key]]
+        )
         # Runs may differ as much as their own rounds do.
-        drift[study] = np.clip(spread([changes[key] for key in keys]), bounds[0], max(bounds[1], 1.5 * within))
+        drift[study] = np.clip(
+            spread([changes[key] for key in keys]), bounds[0], max(bounds[1], 1.5 * within)
+        )
     alike = all(runs[0].device[key] == runs[1].device[key] for key in ("name", "platform"))
     rows = []
     for key in before | after:
         old, now = before.get(key), after.get(key)
         if old and now and key in changes:
-            width = margin(scatters[key], drift[key[0]], len(changes)
-            )
+            width = margin(scatters[key], drift[key[0]], len(changes))
             slow_side = now if changes[key] > 0 else old
             noise = "other load disturbed this case" if "load" in slow_side["noise"] else ""
             outcome = judged(changes[key], width, bar, noise)
