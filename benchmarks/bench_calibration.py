@@ -39,7 +39,7 @@ def stamped(device: Device, kind: str) -> Trial:
         return vadd.vadd(device, "resident", 2**27 if device.info.is_cpu else GIB)
     tasks = busy.Tasks(device, 1, 1, busy.steps_for(device, 1, 4e-3))
     trial = Trial(tasks.fused(), tasks.results, tasks.expected)
-    return replace(trial, observe=lambda: {"device_seconds": device.timestamps([tasks.fused()])})
+    return replace(trial, observe=lambda: {"device_seconds": device.timestamps(tasks.fused())})
 
 
 def clpeak(info: DeviceInfo) -> dict[str, float]:
@@ -78,7 +78,7 @@ def rows(info: DeviceInfo) -> Iterator[Row]:
             "plain copy, 1 GiB", ours, "GB/s", target=on_h100(info, 2950), limit=on_h100(info, 3352)
         )
         yield Row("plain copy, 1 GiB", ours, "GB/s", "CuPy's copy", theirs, 0.03, "within")
-    for case in Measured(info, stamped).run.rows["stamped"]:
+    for case in Measured(info, stamped, rounds=15 if info.is_cpu else 5).run.rows["stamped"]:
         ours, theirs = (1e3 * case[name] for name in ("seconds", "device_seconds"))
         what = f"{case['kind']} kernel by the host's clock"
         yield Row(what, ours, "ms", "device timestamps", theirs, 0.02, "within")

@@ -62,8 +62,12 @@ def rows(info: DeviceInfo) -> Iterator[Row]:
     what = f"identical runs: called changed, of {len(same):,} cases"
     yield Row(what, wolves, "%", target=2 if info.is_cpu else 1, goal="at most")
     long = same[same.base_seconds > 100e-6]
-    close = 100 * ((long.ratio - 1).abs() <= 0.02).mean()
-    yield Row("identical runs: cases over 100 µs within 2%", close, "%", target=on_h100(info, 95))
+    close = 100 * ((long.ratio - 1).abs() <= 0.02)
+    what = "identical runs: within 2%, of cases over 100 µs"
+    yield Row(what, close.mean(), "%", target=on_h100(info, 95))
+    if not info.is_cpu:
+        on_device = ~long.study.isin(["latency", "vadd"])
+        yield Row("the same, without latency and vadd", close[on_device.to_numpy()].mean(), "%")
     for kind, cases in table[table.study == "planted"].groupby("kind"):
         found = (cases.verdict == "slower").sum()
         yield Row(f"a {kind} made {factor}× slower: found", found, f"of {PAIRS}", target=9)

@@ -1,4 +1,4 @@
-"""The portable pipe beside the native one and the plain copy; streaming; and a stress run."""
+"""The portable pipe beside the native one and the plain copy, and a stress run."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -71,27 +71,6 @@ def odd_sizes(info: DeviceInfo) -> Iterator[Row]:
         yield Row(what, ours[mode], "GB/s", size_text(neighbour), theirs[mode], 0.1, "within")
 
 
-def streamed(info: DeviceInfo) -> Iterator[Row]:
-    size, capacity = (64 * MIB, MIB) if info.is_cpu else (GIB, 16 * MIB)
-    found = Measured(info, "streaming", size=size, capacity=capacity)
-    ours, speedup, most = (
-        found.figure(name, "streaming") for name in ("gb_per_s", "speedup", "speedup_limit")
-    )
-    sequence, what = (
-        ours and ours / speedup,
-        f"streaming {size_text(size)} through {size_text(capacity)}",
-    )
-    yield Row(
-        what,
-        ours,
-        "GB/s",
-        "in sequence",
-        sequence,
-        on_h100(info, 1.5),
-        limit=ours and sequence * most,
-    )
-
-
 @gs.study(mode=[*pipes.MODES, "streaming"])
 def stress(device: Device, mode: str) -> Trial:
     """A packet that is lost, doubled or torn in any pass is still wrong after the last."""
@@ -111,7 +90,6 @@ def stress(device: Device, mode: str) -> Trial:
 def rows(info: DeviceInfo) -> Iterator[Row]:
     yield from against_native(info) if info.is_cpu else against_copy(info)
     yield from odd_sizes(info)
-    yield from streamed(info)
     if not info.is_cpu:
         least = Measured(info, stress, rounds=1).run.cases.packets.min(skipna=False)
         yield Row(

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from statistics import median
 
 import numpy as np
 import pyopencl as cl
@@ -14,6 +13,7 @@ import gpu_study as gs
 from gpu_study.definition import Trial
 from gpu_study.discovery import DeviceInfo
 from gpu_study.opencl.device import Device
+from gpu_study.opencl.launching import Action
 from gpu_study.studies import busy
 from gpu_study.studies.submission import LONG_KERNEL
 
@@ -50,13 +50,13 @@ def streams(device: Device, n: int) -> Trial:
     return replace(trial(n), baselines={"kernel": trial(1)})
 
 
-@gs.study(way=["ours", "pyopencl"])
-def enqueue(device: Device, way: str) -> Trial:
+@gs.study()
+def enqueue(device: Device) -> Trial:
     tasks = busy.tiny_tasks(device, 1)
     plain = partial(cl.enqueue_nd_range_kernel, device.queue, tasks.kernel, (1,), (1,))
-    launch = tasks.fused() if way == "ours" else plain
+    ways = {"ours": tasks.fused(), "pyopencl": plain}
 
-    def burst() -> float:
+    def burst(launch: Action) -> float:
         began = time.perf_counter()
         for _ in range(200):
             launch()
@@ -65,9 +65,10 @@ def enqueue(device: Device, way: str) -> Trial:
         return took / 200 * 1e6
 
     def observe() -> dict[str, float]:
-        return {"host_us": median(burst() for _ in range(21))}
+        in_turns = [[burst(launch) for launch in ways.values()] for _ in range(101)]
+        return dict(zip(ways, np.median(in_turns, axis=0), strict=True))
 
-    return Trial(launch, tasks.results, tasks.expected, observe=observe)
+    return Trial(ways["ours"], tasks.results, tasks.expected, observe=observe)
 
 
 def on_gpu(info: DeviceInfo) -> Iterator[Row]:
@@ -105,5 +106,5 @@ def on_cpu(info: DeviceInfo) -> Iterator[Row]:
 def rows(info: DeviceInfo) -> Iterator[Row]:
     yield from on_cpu(info) if info.is_cpu else on_gpu(info)
     found = Measured(info, enqueue)
-    ours, plain = (found.figure("host_us", "enqueue", way=way) for way in ("ours", "pyopencl"))
+    ours, plain = (found.figure(way, "enqueue") for way in ("ours", "pyopencl"))
     yield Row("host time of a launch", ours, "µs", "pyopencl's fastest", plain, 1, "at most")

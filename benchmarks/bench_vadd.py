@@ -2,14 +2,31 @@
 
 from collections.abc import Iterator
 
+import pyopencl as cl
+
+import gpu_study as gs
+from gpu_study.definition import Trial
 from gpu_study.discovery import DeviceInfo
+from gpu_study.opencl.device import Device
+from gpu_study.studies.vadd import Vectors
 
 from .measuring import Measured, on_h100
 from .table import Row
 
 
+@gs.study()
+def duplex(device: Device) -> Trial:
+    """The three transfers at once, with no kernel to wait for: what this host allows."""
+    v, whole = Vectors(device, 2**26, pinned=True), slice(None)
+    v.allocate()
+    up, down = device.new_queue(), device.new_queue()
+    cl.enqueue_copy(down, v.on_device[2].buffer, v.sum)
+    steps = [*v.uploads(up, whole), up.flush, v.download(down, whole)]
+    return v.trial(steps, poison=lambda: v.c.fill(0))
+
+
 def rows(info: DeviceInfo) -> Iterator[Row]:
-    found = Measured(info, "vadd", size="256M")
+    found = Measured(info, "vadd", *[duplex] * (not info.unified_memory), size="256M")
 
     def ms(method: str, column: str = "seconds") -> float | None:
         seconds = found.figure(column, "vadd", method=method)
@@ -25,3 +42,5 @@ def rows(info: DeviceInfo) -> Iterator[Row]:
     if not info.unified_memory:
         floor = ms("pinned", "upload_seconds")
         yield Row(what, ms(best), "ms", "the uploads alone", floor, on_h100(info, 1.15), "at most")
+        both_ways = 1e3 * found.figure("seconds", "duplex")
+        yield Row(what, ms(best), "ms", "its transfers alone, both ways at once", both_ways)

@@ -209,7 +209,7 @@ def check(pattern: str, n: str, group_size: str, device: str | None, env: tuple[
 @main.command()
 @click.argument("base", type=PATH)
 @click.argument("new", type=PATH)
-@click.option("--threshold", default="5%", show_default=True, help="The least change that counts.")
+@click.option("--threshold", default="3%", show_default=True, help="The least change that counts.")
 def compare(base: Path, new: Path, threshold: str) -> None:
     """Compare two runs. Exits 1 if a case got slower or broke."""
     from . import comparison

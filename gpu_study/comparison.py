@@ -17,7 +17,7 @@ from .store import FAILURES
 RunLike = str | PathLike[str] | Run
 Key = tuple[str, tuple[tuple[str, Any], ...]]
 
-THRESHOLD = 0.05
+THRESHOLD = 0.03
 FALSE_ALARM = 0.05  # for the comparison as a whole
 # The least and the most drift between steady runs. More is a real change that varies by case.
 CPU_DRIFT, GPU_DRIFT = (0.05, 0.08), (0.005, 0.02)
@@ -96,8 +96,8 @@ def not_comparable(before: Row | None, after: Row | None, alike: bool) -> Row:
 def compare(base: RunLike, new: RunLike, threshold: object = THRESHOLD) -> pd.DataFrame:
     """One row per case, with `ratio` (new time / base time), its interval and a `verdict`.
 
-    A case is `slower` or `faster` only if its whole interval is beyond the threshold (0.05 or
-    "5%"). Intervals allow for the number of cases and for drift between the runs.
+    A case is `slower` or `faster` only if its whole interval is beyond the threshold (0.03 or
+    "3%"). Intervals allow for the number of cases and for drift between the runs.
 
     Example:
         gs.compare("results/before", "results/after").query("verdict == 'slower'")

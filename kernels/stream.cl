@@ -4,8 +4,19 @@
 #include "copy.h"
 
 #define BLOCK (LANES * DEPTH)
-#define EACH_BLOCK \
-    for (uint block = get_group_id(0); block * BLOCK < packets; block += get_num_groups(0))
+// Every work-group takes one block, and each block but the last few earns its taker another turn.
+// So exactly all blocks are taken, and quick work-groups take more than slow ones.
+#define EACH_BLOCK(r) \
+    for (pipe_reservation_t r = {0}; r.count ? r.position + get_num_groups(0) * BLOCK < packets : packets;)
+// Gives the block's `slots` in the ring, its `part` of the data, and the `n` packets that exist.
+#define TAKE_BLOCK(side)                                                 \
+    r = pipe_group_reserve_##side(ring, BLOCK);                          \
+    global uint4 *slots = pipe_span(ring, r), *part = data + r.position; \
+    if (!slots) {                                                        \
+        atomic_inc(failures);                                            \
+        return;                                                          \
+    }                                                                    \
+    uint n = min(packets - r.position, (uint)BLOCK)
 #define EACH_PACKET \
     _Pragma("unroll") for (uint k = 0, i = get_local_id(0); k < DEPTH; k++, i += LANES)
 
@@ -25,14 +36,8 @@
 kernel __attribute__((reqd_work_group_size(LANES, 1, 1)))
 void produce(global uint4 *data, PIPE_WRITER(uint4) ring, uint packets, global uint *failures) {
     PIPE_GROUP_SCRATCH;
-    EACH_BLOCK {
-        pipe_reservation_t r = pipe_group_reserve_write(ring, BLOCK);
-        global uint4 *slots = pipe_span(ring, r), *part = data + r.position;
-        if (!slots) {
-            atomic_inc(failures);
-            return;
-        }
-        uint n = min(packets - r.position, (uint)BLOCK);
+    EACH_BLOCK(r) {
+        TAKE_BLOCK(write);
 #if LANES == 1
         copy_block((global uint *)slots, (global uint *)part, 4 * n);
 #else
@@ -47,14 +52,8 @@ void produce(global uint4 *data, PIPE_WRITER(uint4) ring, uint packets, global u
 kernel __attribute__((reqd_work_group_size(LANES, 1, 1)))
 void consume(global uint4 *data, PIPE_READER(uint4) ring, uint packets, global uint *failures) {
     PIPE_GROUP_SCRATCH;
-    EACH_BLOCK {
-        pipe_reservation_t r = pipe_group_reserve_read(ring, BLOCK);
-        global uint4 *slots = pipe_span(ring, r), *part = data + r.position;
-        if (!slots) {
-            atomic_inc(failures);
-            return;
-        }
-        uint n = min(packets - r.position, (uint)BLOCK);
+    EACH_BLOCK(r) {
+        TAKE_BLOCK(read);
 #if LANES == 1
         copy_block((global uint *)part, (global uint *)slots, 4 * n);
         pipe_group_commit_read(ring, r);

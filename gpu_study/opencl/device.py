@@ -1,7 +1,7 @@
 """The device that a study is given."""
 
 import time
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from statistics import median
@@ -165,16 +165,12 @@ class Device:
             key, lambda: min(ways, key=lambda way: self.seconds(ways[way], repeats, reset))
         )
 
-    def timestamps(self, launches: Iterable[Launch], repeats: int = 3) -> float:
-        """Seconds from the first launch's start to the last one's end, by the device's clock."""
+    def timestamps(self, launch: Launch, repeats: int = 3) -> float:
+        """A launch's seconds by the device's own clock."""
         queue = cl.CommandQueue(self.context, self.queue.device, QUEUE.PROFILING_ENABLE)
-        profiled = [launch.on(queue) for launch in launches]
-        spans = []
-        for _ in range(repeats):
-            events = [launch.with_event() for launch in profiled]
-            queue.finish()
-            spans.append((events[-1].profile.end - events[0].profile.start) * 1e-9)
-        return median(spans)
+        events = [launch.on(queue).with_event() for _ in range(repeats)]
+        queue.finish()
+        return median(event.profile.end - event.profile.start for event in events) * 1e-9
 
     def end_case(self) -> None:
         for device in {self, vars(self).get("in_parts", self)}:

@@ -274,9 +274,8 @@ def on_device(problem: Problem, m: Matrices, build: Callable[[Matrices], Multipl
     def observe() -> dict[str, float]:
         # CLBlast gives an event for the last of its kernels only, so it has no device time.
         launches = [step for step in multiply.steps if isinstance(step, Launch)]
-        # One at a time: a span over both would count the host's delay between them.
         repeats = 1 if device.info.is_cpu else 5  # a GPU's first launch on a new queue is slow
-        spans = [device.timestamps([launch], repeats) for launch in launches]
+        spans = [device.timestamps(launch, repeats) for launch in launches]
         return {"error": problem.error} | ({"device_seconds": sum(spans)} if spans else {})
 
     download = Transfer.download(queue, m.c.buffer, c)

@@ -173,7 +173,7 @@ def pipelined(device: Device, count: int) -> Trial:
 def resident(device: Device, count: int) -> Trial:
     v, c = Vectors(device, count, pinned=False), device.output(count, np.float32)
     add = adding(device, [device.upload(v.a), device.upload(v.b), c], slice(0, count))
-    return Trial(add, c, v.sum, observe=lambda: {"device_seconds": device.timestamps([add])})
+    return Trial(add, c, v.sum, observe=lambda: {"device_seconds": device.timestamps(add)})
 
 
 METHODS: dict[str, Callable[[Device, int], Trial]] = {
