@@ -90,6 +90,8 @@ def submission(row: Row, rounds: Rounds) -> Row:
     speedup = rounds.ratio("kernel").times(n)
     has_ceiling = "fused_seconds" in row  # `fused` is its own
     limit = rounds.ratio("kernel", "fused").times(n) if has_ceiling else speedup
+    if has_ceiling:  # t1 holds the pattern's own overhead, which must not lift the ceiling past N
+        limit = Estimate(*(min(end, n) for end in limit))
     best = n * min(map(min, rounds.of("kernel"))) / min(map(min, rounds.of(MAIN)))
     # Overlap cannot gain more than was in flight, and what was in flight should gain something.
     too_few = speedup.low > SERIAL_BELOW * row["in_flight"]

@@ -38,6 +38,7 @@ class Device:
         room = min(psutil.virtual_memory().total // 4, 8 << 30)
         self.cache: LRUCache[Hashable, Any] = LRUCache(room, getsizeof=bytes_in)
         self.staging = np.empty(0, np.uint8)
+        self.others: dict[str, Device] = {}  # the same hardware in further contexts
 
     def new_queue(
         self, out_of_order: bool = False, profiling: bool = False, engine: Engine | None = None
@@ -70,9 +71,16 @@ class Device:
         parts = list(dict.fromkeys(engine.device for engine in self.engines))
         if len(parts) == 1:
             return self
-        divided = Device(self.info, *parts)
+        divided = self.others["in parts"] = Device(self.info, *parts)
         divided.engines, divided.in_parts = self.engines, divided
         return divided
+
+    def apart(self, name: str) -> "Device":
+        """This device in a context that is kept for one purpose."""
+        if name not in self.others:
+            self.others[name] = Device(self.info, self.queue.device)
+        self.others[name].info = self.info
+        return self.others[name]
 
     def kernel(
         self, source: str | Path, name: str, /, *args: object, **defines: object
@@ -173,7 +181,7 @@ class Device:
         return median(event.profile.end - event.profile.start for event in events) * 1e-9
 
     def end_case(self) -> None:
-        for device in {self, vars(self).get("in_parts", self)}:
+        for device in (self, *self.others.values()):
             device.wait()
             device.queues[1:], device.held = [], []
 

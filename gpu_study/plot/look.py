@@ -182,7 +182,9 @@ def legend(figure: Figure, columns: int = 4) -> None:
         for label, handle in entries.items()
         if not any(label == f"{one.split(' (')[0]} (skipped)" for one in drawn)
     }
-    labels = sorted(shown, key=lambda label: getattr(shown[label], "get_linestyle", str)() == "--")
+    labels = sorted(
+        shown, key=lambda label: getattr(shown[label], "get_linestyle", str)() in ("--", "-.")
+    )
     figure.legend(
         [shown[label] for label in labels], labels, loc="outside lower center", ncols=columns
     )
@@ -205,4 +207,4 @@ def row_names(axes: Axes, names: Sequence[str]) -> None:
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(axis="y", visible=False)
-    axes.set_xmargin(0.12)
+    axes.set_xmargin(0.16)

@@ -72,8 +72,9 @@ def tiny_tasks(device: Device, count: int) -> Tasks:
     return tasks
 
 
-def host_for(device: Device, pattern: str) -> Device:
-    return device.in_parts if pattern == "multiple_engine" else device
+def host_for(device: Device, pattern: str, study: str) -> Device:
+    """On NVIDIA, launches cost more in a context that has held many queues: so, one per study."""
+    return device.in_parts if pattern == "multiple_engine" else device.apart(study)
 
 
 def steps_for(device: Device, group_size: int, seconds: float) -> int:

@@ -19,7 +19,7 @@ EVENTS = ["off", "on", "profiling"]
 def latency(device: Device, pattern: str, n: int, events: str) -> Trial:
     if pattern == "multiple_queue_events" and events == "off":
         raise Skip("this pattern always makes events")
-    tasks = tiny_tasks(host_for(device, pattern), n)
+    tasks = tiny_tasks(host_for(device, pattern, "latency"), n)
     way = tasks.submission(pattern, events != "off", events == "profiling")
     return replace(tasks.trial(way), facts={"mechanism": way.mechanism})
 

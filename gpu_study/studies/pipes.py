@@ -203,7 +203,7 @@ def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
         ("quick", True): ([12, 18], []),
         ("quick", False): ([12, 22], [28]),
         ("default", True): (reference, [26]),
-        ("default", False): ([*reference, 24, 26], [28, 30]),
+        ("default", False): ([*reference, 24], [26, 30]),
         ("full", True): ([*reference, 24], [26, 28, 30]),
         ("full", False): ([*reference, 24, 26, 28, 30], []),
     }[profile, info.is_cpu]

@@ -107,7 +107,7 @@ def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
         ("quick", True): ([20], [24]),
         ("quick", False): ([24], [28]),
         ("default", True): ([17, 20, 23], [25]),
-        ("default", False): ([21, 23, 24, 26], [28, 30]),
+        ("default", False): ([21, 23, 24, 26], [30]),
         ("full", True): ([17, 18, 20, 22, 23], [24, 26, 28]),
         ("full", False): ([20, 21, 22, 23, 24, 25, 26], [28, 30]),
     }[profile, info.is_cpu]

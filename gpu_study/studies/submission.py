@@ -27,7 +27,12 @@ def width(device: Device, pattern: str, n: int, group_size: int) -> int:
     n = min(n, 32)
 
     def probe() -> int:
-        tasks = Tasks(host_for(device, pattern), n, group_size, steps_for(device, group_size, 2e-3))
+        tasks = Tasks(
+            host_for(device, pattern, "submission"),
+            n,
+            group_size,
+            steps_for(device, group_size, 2e-3),
+        )
         way, seen = tasks.submission(pattern), []
         for _ in range(3):
             way.prepare()
@@ -55,7 +60,7 @@ def submission(device: Device, pattern: str, n: int, group_size: int) -> Trial:
     steps = steps_for(device, group_size, kernel_seconds(device, pattern, n, group_size))
 
     def tasks_under(pattern: str, count: int) -> tuple[Tasks, Trial, str]:
-        tasks = Tasks(host_for(device, pattern), count, group_size, steps)
+        tasks = Tasks(host_for(device, pattern, "submission"), count, group_size, steps)
         way = tasks.submission(pattern)
         return tasks, tasks.trial(way), way.mechanism
 
@@ -87,7 +92,8 @@ def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
         }
         return
     if profile == "default":
-        counts = [n for n in counts if n not in (16, 64) or n == counts[-1]]
+        left_out = (16, 64) if info.is_cpu else (2, 16, 64)
+        counts = [n for n in counts if n not in left_out or n == counts[-1]]
     yield {"pattern": PATTERNS, "n": counts, "group_size": [1, 256]}
     if profile == "full" and not info.is_cpu:
         beyond = ["multiple_queue", "fused"]
