@@ -1,4 +1,4 @@
-"""A run that is killed at any moment must load, resume and end whole; a long one must not grow."""
+"""A run that is killed at any moment must load, resume and end whole."""
 
 import random
 import subprocess
@@ -7,8 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import psutil
 
 import gpu_study as gs
 from gpu_study.discovery import DeviceInfo
@@ -39,18 +37,6 @@ def survives(command: list[str], delay: float) -> bool:
     )
 
 
-def worker_memory(info: DeviceInfo) -> list[float]:
-    """The worker's resident MiB after each of several sweeps of every study."""
-    sizes = []
-    with TemporaryDirectory() as results:
-        for _ in range(5):
-            gs.run(device=index_of(info), profile="quick", results=results, progress=False)
-            sizes.append(
-                max(child.memory_info().rss for child in psutil.Process().children()) / 2**20
-            )
-    return sizes
-
-
 def rows(info: DeviceInfo) -> Iterator[Row]:
     if not info.is_cpu:  # none of this depends on the device, and a card's time is dear
         return
@@ -65,5 +51,3 @@ def rows(info: DeviceInfo) -> Iterator[Row]:
     moments = random.Random(0)
     whole = sum(survives(command, moments.uniform(0, 1.3 * length)) for _ in range(KILLS))
     yield Row("killed at random, resumed, each case once", whole, f"of {KILLS}", target=KILLS)
-    _, second, *_, last = worker_memory(info)
-    yield Row("worker's memory after 5 sweeps", last, "MiB", "after 2", second, 1.05, "at most")

@@ -35,6 +35,7 @@ from .studies import NAMES
 from .workers import WorkerLost, warm_worker
 
 TIMEOUT = 120.0
+IDLE_BYTES = 2**30  # a worker that holds more is not kept warm: drivers leak
 
 
 @dataclass
@@ -115,8 +116,8 @@ class Sweep:
                         bar.update(len(settled))
         worker = warm_worker(self.env | self.info.loader_env)
         with suppress(WorkerLost):
-            if worker.pool:
-                worker.call("opencl.jobs", "end_run", timeout=TIMEOUT)
+            if worker.pool and worker.call("opencl.jobs", "end_run", timeout=TIMEOUT) > IDLE_BYTES:
+                worker.stop()
 
     def owed_rounds(self, folder: Path) -> list[tuple[Study, Case, set[int]]]:
         owed = []

@@ -86,7 +86,8 @@ def users_line(error: Exception) -> tuple[str, int | None, str] | None:
     return (own[-1].filename, own[-1].lineno, own[-1].name) if own else None
 
 
-def end_run() -> None:
-    """Give the run's inputs back; compiled programs stay for the next run."""
+def end_run() -> int:
+    """Give the run's inputs back, and say how much memory is still held. Programs stay built."""
     while used:
         used.pop().forget()
+    return psutil.Process().memory_info().rss
