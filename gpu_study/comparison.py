@@ -22,7 +22,7 @@ FALSE_ALARM = 0.05  # for the comparison as a whole
 # The least and the most drift between steady runs. More is a real change that varies by case.
 CPU_DRIFT, GPU_DRIFT = (0.05, 0.08), (0.005, 0.02)
 TOO_WIDE_FOR_SAME = 1.5
-OUTLIER_GAP = 0.1
+OUTLIER_GAP = (0.1, 0.25)  # never an outlier below the first, and always above the second
 
 
 def keyed(run: Run) -> dict[Key, Row]:
@@ -181,7 +181,7 @@ def side_by_side(paths: Iterable[RunLike]) -> pd.DataFrame:
         gs.side_by_side(gs.runs().path).query("outlier")
     """
     rows = []
-    for number, run in enumerate(map(load, paths)):  # one at a time: there may be hundreds
+    for number, run in enumerate(map(load, paths), 1):  # one at a time: there may be hundreds
         who = (number, run.name, run.header["label"], run.device["name"], run.device["platform"])
         rows += [
             (
@@ -205,7 +205,7 @@ def side_by_side(paths: Iterable[RunLike]) -> pd.DataFrame:
     size = table.gap.abs()
     alike = size.groupby([table.device, table.platform, table.study])
     # 5.2 median deviations are the usual 3.5 standard deviations.
-    bar = (5.2 * alike.transform("median")).clip(lower=math.log1p(OUTLIER_GAP))
+    bar = (5.2 * alike.transform("median")).clip(*np.log1p(OUTLIER_GAP))
     return table.assign(
         relative_time=np.exp(table.gap), outlier=(size > bar) & (alike.transform("count") >= 3)
     ).drop(columns="gap")

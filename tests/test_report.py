@@ -218,7 +218,8 @@ def test_many_runs_render_side_by_side_with_the_outlier_named(tmp_path):
     done = cli("report", *runs, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert (
-        "&lt;slow&gt;$_$ takes 1.99× the usual time" in (tmp_path / done.stdout.strip()).read_text()
+        "run 4 (&lt;slow&gt;$_$) takes 1.99× the usual time"
+        in (tmp_path / done.stdout.strip()).read_text()
     )
 
 

@@ -55,21 +55,24 @@ def comparison(table: pd.DataFrame) -> Sentence:
     if table.ratio.isna().all() and "broke" not in counts:
         return Sentence("The two runs have no measured case in common.")
     lead = (
-        "Something got worse" if {"broke", "slower"} & set(order) else "Nothing got clearly worse"
+        "something got worse" if {"broke", "slower"} & set(order) else "nothing got clearly worse"
     )
     each = joined(f"{counts[name]} {name}" for name in order)
     worst = table.ratio[table.verdict == "unclear"].max()
     doubt = f" Unclear cases took up to {times(worst)} as long." if worst >= WORTH_A_LOOK else ""
-    return Sentence(f"{lead}. Of {counted(len(table), 'case')}: {each}.{doubt}")
+    return Sentence(
+        f"From the first run to the last, {lead}. Of {counted(len(table), 'case')}: {each}.{doubt}"
+    )
 
 
-def changes(table: pd.DataFrame) -> Table:
+def changes(table: pd.DataFrame) -> Table | None:
     """The cases of a comparison that broke, changed or are missing.
 
     Example:
         gs.findings.changes(gs.compare(base, new))
     """
-    return Table(changed_cases(table))
+    changed = changed_cases(table)
+    return Table(changed) if len(changed) else None
 
 
 def differences(base: comparing.RunLike, new: comparing.RunLike) -> Table | Sentence:
@@ -94,7 +97,11 @@ def lineup(table: pd.DataFrame) -> Table:
     """
     who = ["number", "label", "device", "platform"]
     wide = table.pivot(index=who, columns="study", values="relative_time")[table.study.unique()]
-    return Table(wide.assign(failed=table.groupby(who).failed.sum()).reset_index(who[1:]))
+    return Table(
+        wide.assign(failed=table.groupby(who).failed.sum())
+        .reset_index()
+        .rename(columns={"number": "run"})
+    )
 
 
 def outliers(table: pd.DataFrame) -> Sentence:
@@ -107,7 +114,8 @@ def outliers(table: pd.DataFrame) -> Sentence:
     failed = table[table.failed > 0].label.unique()
     if len(odd):
         named = [
-            f"{run.label} takes {times(run.relative_time)} the usual time in {run.study}"
+            f"run {run.number} ({run.label}) takes {times(run.relative_time)} the usual time "
+            f"in {run.study}"
             for run in odd.head(10).itertuples()
         ]
         text = f"{counted(odd.number.nunique(), 'outlier')} among like devices: {joined(named)}."

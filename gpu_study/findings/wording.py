@@ -30,7 +30,7 @@ def reading_of(
                 )
             found = read(cases)
             if isinstance(found, pd.DataFrame):
-                return Table(found)
+                return Table(found) if len(found) else None
             return found if isinstance(found, Code) else Sentence(found) if found else None
 
         return reading

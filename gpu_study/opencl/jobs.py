@@ -1,5 +1,6 @@
 """What the worker process does when the runner calls."""
 
+import ctypes
 import linecache
 import os
 import pickle
@@ -90,4 +91,5 @@ def end_run() -> int:
     """Give the run's inputs back, and say how much memory is still held. Programs stay built."""
     while used:
         used.pop().forget()
+    ctypes.CDLL(None).malloc_trim(0)  # glibc would keep the freed buffers
     return psutil.Process().memory_info().rss

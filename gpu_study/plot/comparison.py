@@ -87,7 +87,12 @@ def side_by_side(table: pd.DataFrame) -> Plot:
     for run in table[table.outlier].nlargest(MOST_NAMES, "relative_time").itertuples():
         where = run.relative_time, heights[run.Index]
         axes.annotate(
-            run.label[:24], where, (5, 0), textcoords="offset points", va="center", size=8.5
+            f"{run.number} {run.label[:24]}",
+            where,
+            (5, 0),
+            textcoords="offset points",
+            va="center",
+            size=8.5,
         )
     axes.axvline(1, **LIMIT)
     axes.update_datalim([(0.7, 0), (1.5, 0)])
