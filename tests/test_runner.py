@@ -19,6 +19,7 @@ import pytest
 from helpers import GPU_STUDY, cli, wait_for
 
 import gpu_study as gs
+from gpu_study.studies import busy
 
 DOUBLE = """kernel void twice(global const float *x, global float *out) {
     size_t i = get_global_id(0); %s; }"""
@@ -144,6 +145,21 @@ def test_a_study_in_plain_pyopencl_is_poisoned_and_checked_too(run):
         return gs.Trial(launch, out.get if fault == "none" else read_back, answer, reset=reset)
 
     assert list(run(plain).cases.status) == ["ok", "ok", "wrong", "wrong"]
+
+
+def test_the_runner_waits_for_work_on_sub_devices(device):
+    parts = device.in_parts
+    if parts is device:
+        pytest.skip("the device does not split")
+    tasks = busy.Tasks(parts, 2, 1, busy.steps_for(device, 1, 0.2))
+    queues = [parts.queue, parts.new_queue()]
+    events = [
+        one.on(queue).with_event() for one, queue in zip(tasks.launches(), queues, strict=True)
+    ]
+    device.wait()
+    assert {event.command_execution_status for event in events} == {
+        cl.command_execution_status.COMPLETE
+    }
 
 
 def test_a_run_has_the_documented_frames_and_files(run, tmp_path):

@@ -55,7 +55,9 @@ class Device:
         return self.queues[-1]
 
     def wait(self, queues: Sequence[cl.CommandQueue] | None = None) -> None:
-        queues = self.queues if queues is None else queues
+        if queues is None:  # this context's, and those of any other that the case has used
+            in_use = [other for other in self.others.values() if other.held or other.queues[1:]]
+            queues = [queue for device in (self, *in_use) for queue in device.queues]
         for queue in queues[1:]:  # all must have started before the first is waited for
             queue.flush()
         for queue in queues:
