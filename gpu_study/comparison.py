@@ -58,6 +58,18 @@ def spread(changes: list[float]) -> float:
     return 2.22 * float(np.quantile(gaps, 0.25))
 
 
+def drift_of(
+    changes: dict[Key, float],
+    scatters: dict[Key, list[tuple[float, int]]],
+    bounds: tuple[float, float],
+) -> float:
+    """One study's drift between the runs. Runs may differ as much as their own rounds do."""
+    within = np.median(
+        [math.sqrt(part * rounds) for key in changes for part, rounds in scatters[key]]
+    )
+    return min(max(spread([*changes.values()]), bounds[0]), max(bounds[1], 1.5 * float(within)))
+
+
 def margin(scatters: list[tuple[float, int]], drift: float, cases: int) -> float:
     """Half the width of a log ratio's interval: Welch's, with Bonferroni's allowance."""
     variance = sum(part for part, _ in scatters) + drift**2
@@ -114,16 +126,10 @@ def compare(base: RunLike, new: RunLike, threshold: object = THRESHOLD) -> pd.Da
         key: [scatter(runs[0], before[key]), scatter(runs[1], after[key])] for key in changes
     }
     bounds = CPU_DRIFT if any(run.device["type"] == "cpu" for run in runs) else GPU_DRIFT
-    drift = {}
-    for study in {study for study, _ in changes}:
-        keys = [key for key in changes if key[0] == study]
-        within = np.median(
-            [math.sqrt(part * rounds) for key in keys for part, rounds in scatters[key]]
-        )
-        # Runs may differ as much as their own rounds do.
-        drift[study] = np.clip(
-            spread([changes[key] for key in keys]), bounds[0], max(bounds[1], 1.5 * within)
-        )
+    drift = {
+        study: drift_of({key: changes[key] for key in changes if key[0] == study}, scatters, bounds)
+        for study in {study for study, _ in changes}
+    }
     alike = all(runs[0].device[key] == runs[1].device[key] for key in ("name", "platform"))
     rows = []
     for key in before | after:

@@ -110,10 +110,10 @@ class Device:
         cl.enqueue_copy(self.queue, buffer, np.ascontiguousarray(array))
         return buffer
 
-    def fill(self, buffer: cl.Buffer, byte: np.uint8 = POISON) -> None:
+    def poison(self, buffer: cl.Buffer) -> None:
         # Some drivers fill one pattern at a time, so a wide pattern is many times faster.
         width = min(buffer.size & -buffer.size, 16)
-        cl.enqueue_fill_buffer(self.queue, buffer, np.full(width, byte), 0, buffer.size)
+        cl.enqueue_fill_buffer(self.queue, buffer, np.full(width, POISON), 0, buffer.size)
         self.queue.finish()
 
     def output(self, shape: Shape, dtype: DTypeLike) -> "Output":
@@ -199,7 +199,7 @@ class Output:
         self.poison()
 
     def poison(self) -> None:
-        self.device.fill(self.buffer)
+        self.device.poison(self.buffer)
 
     def __call__(self) -> NDArray[Any]:
         """The buffer's contents, as an array of your own."""

@@ -7,7 +7,6 @@ import pickle
 import sysconfig
 import time
 import traceback
-from functools import lru_cache
 from typing import Any
 
 import psutil
@@ -24,22 +23,22 @@ from .timing import time_round
 LONGEST_DETAIL = 4000
 LIBRARIES = (str(PACKAGE), sysconfig.get_path("purelib"), sysconfig.get_path("stdlib"))
 
-used: set[Device] = set()
+opened: dict[tuple[object, ...], Device] = {}
 
 
-@lru_cache(maxsize=4)
 def open_device(identity: tuple[object, ...]) -> Device:
-    for info, device in all_devices():
-        if info.identity == identity:
-            return Device(info, device)
-    raise RuntimeError("the driver no longer lists this device")
+    if identity not in opened:
+        found = {info.identity: (info, device) for info, device in all_devices()}
+        if identity not in found:
+            raise RuntimeError("the driver no longer lists this device")
+        opened[identity] = Device(*found[identity])
+    return opened[identity]
 
 
 def run_job(job: dict[str, Any]) -> Record:
     try:
         os.chdir(job["folder"])
         device = open_device(job["info"].identity)
-        used.add(device)
         device.calibration, device.trimmable = dict(job["calibration"]), job["trimmable"]
         record = attempt(device, job)
         device.end_case()
@@ -72,11 +71,8 @@ def attempt(device: Device, job: dict[str, Any]) -> Record:
 
 def other_load() -> float:
     """Seconds per core that others have taken from the cores that this process may use."""
-    cores = [
-        times
-        for core, times in enumerate(psutil.cpu_times(True))
-        if core in os.sched_getaffinity(0)
-    ]
+    allowed = os.sched_getaffinity(0)
+    cores = [times for core, times in enumerate(psutil.cpu_times(True)) if core in allowed]
     busy = sum(times.user + times.nice + times.system + times.steal for times in cores)
     return (busy - sum(os.times()[:4])) / len(cores)
 
@@ -89,7 +85,7 @@ def users_line(error: Exception) -> tuple[str, int | None, str] | None:
 
 def end_run() -> int:
     """Give the run's inputs back, and say how much memory is still held. Programs stay built."""
-    while used:
-        used.pop().forget()
+    for device in opened.values():
+        device.forget()
     ctypes.CDLL(None).malloc_trim(0)  # glibc would keep the freed buffers
     return psutil.Process().memory_info().rss

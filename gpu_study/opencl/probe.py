@@ -14,6 +14,7 @@ from .loader import device_query
 
 PCI_BUS_INFO, SUB_GROUP_SIZES_INTEL, PIPE_SUPPORT = 0x410F, 0x4108, 0x1071
 PCI_BUS_NV, PCI_SLOT_NV, WARP_SIZE_NV, WAVEFRONT_WIDTH_AMD = 0x4008, 0x4009, 0x4003, 0x4043
+NVIDIA_QUERIES = "cl_nv_device_attribute_query"
 
 
 @cache
@@ -71,9 +72,6 @@ def describe(device: cl.Device, position: int) -> DeviceInfo:
         copy_engines=sum(not engine.computes for engine in engines),
         tree=list(tree.lines()),
     )
-
-
-NVIDIA_QUERIES = "cl_nv_device_attribute_query"
 
 
 def number(device: cl.Device, key: int) -> int:

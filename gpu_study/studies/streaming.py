@@ -69,7 +69,7 @@ def through_pipe(device: Device, size: int, capacity: int | None) -> Trial:
 
     def poison() -> None:
         reset()
-        device.fill(pipe.buffer)
+        device.poison(pipe.buffer)
         pipe.reset()
         target.poison()
 
