@@ -35,11 +35,20 @@ def cupy_copy(device: Device, size: int) -> Trial:
 
 @gs.study(kind=["busy", "vadd"])
 def stamped(device: Device, kind: str) -> Trial:
+    """Stamped launches take turns with the timed ones, so that both meet the same machine."""
     if kind == "vadd":
-        return vadd.vadd(device, "resident", 2**27 if device.info.is_cpu else GIB)
-    tasks = busy.Tasks(device, 1, 1, busy.steps_for(device, 1, 4e-3))
-    trial = Trial(tasks.fused(), tasks.results, tasks.expected)
-    return replace(trial, observe=lambda: {"device_seconds": device.timestamps(tasks.fused())})
+        trial = vadd.vadd(device, "resident", 2**27 if device.info.is_cpu else GIB)
+    else:
+        tasks = busy.Tasks(device, 1, 1, busy.steps_for(device, 1, 4e-3))
+        trial = Trial(tasks.fused(), tasks.results, tasks.expected)
+    launch, events = trial.launch.on(device.new_queue(profiling=True)), []
+
+    def observe() -> dict[str, float]:
+        spans = [event.profile.end - event.profile.start for event in events[1:]]
+        return {"device_seconds": 1e-9 * np.median(spans)}
+
+    profiled = replace(trial, launch=lambda: events.append(launch.with_event()))
+    return replace(trial, queues=[device.queue], baselines={"stamped": profiled}, observe=observe)
 
 
 def clpeak(info: DeviceInfo) -> dict[str, float]:
@@ -78,9 +87,11 @@ def rows(info: DeviceInfo) -> Iterator[Row]:
             "plain copy, 1 GiB", ours, "GB/s", target=on_h100(info, 2950), limit=on_h100(info, 3352)
         )
         yield Row("plain copy, 1 GiB", ours, "GB/s", "CuPy's copy", theirs, 0.03, "within")
-    for case in Measured(info, stamped, rounds=15 if info.is_cpu else 5).run.rows["stamped"]:
-        ours, theirs = (1e3 * case[name] for name in ("seconds", "device_seconds"))
-        what = f"{case['kind']} kernel by the host's clock"
+    found = Measured(info, stamped, rounds=31 if info.is_cpu else 5)
+    for (kind,), records in found.run.records["stamped"].items():
+        ours = 1e3 * found.figure("seconds", "stamped", kind=kind)
+        theirs = 1e3 * np.median([record["facts"]["device_seconds"] for record in records])
+        what = f"{kind} kernel by the host's clock"
         yield Row(what, ours, "ms", "device timestamps", theirs, 0.02, "within")
 
     with TemporaryDirectory() as results:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from . import __version__
+from .defaults import THRESHOLD, TIMEOUT
 from .errors import StudyError
 
 if TYPE_CHECKING:
@@ -32,7 +33,9 @@ RUN_OPTIONS = [
     click.option("--results", type=PATH, help="Where runs are kept.  [default: results]"),
     click.option("--label", help="Stands for this machine, in place of its host name."),
     click.option("--rounds", metavar="N", help="How often each case is measured."),
-    click.option("--timeout", metavar="SECONDS", help="For one round of one case.  [default: 120]"),
+    click.option(
+        "--timeout", metavar="SECONDS", help=f"For one round of one case.  [default: {TIMEOUT:g}]"
+    ),
     click.option(
         "--resume", type=PATH, metavar="RUN", help="Finish this run, with its own settings."
     ),
@@ -209,7 +212,9 @@ def check(pattern: str, n: str, group_size: str, device: str | None, env: tuple[
 @main.command()
 @click.argument("base", type=PATH)
 @click.argument("new", type=PATH)
-@click.option("--threshold", default="3%", show_default=True, help="The least change that counts.")
+@click.option(
+    "--threshold", default=THRESHOLD, show_default=True, help="The least change to count."
+)
 def compare(base: Path, new: Path, threshold: str) -> None:
     """Compare two runs. Exits 1 if a case got slower or broke."""
     from . import comparison

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from .axes import Real
+from .defaults import THRESHOLD
 from .figures import Row
 from .frames import Run, load, with_whole_numbers
 from .store import FAILURES
@@ -17,7 +18,6 @@ from .store import FAILURES
 RunLike = str | PathLike[str] | Run
 Key = tuple[str, tuple[tuple[str, Any], ...]]
 
-THRESHOLD = 0.03
 FALSE_ALARM = 0.05  # for the comparison as a whole
 # The least and the most drift between steady runs. More is a real change that varies by case.
 CPU_DRIFT, GPU_DRIFT = (0.05, 0.08), (0.005, 0.02)

@@ -23,6 +23,7 @@ from tqdm import tqdm
 
 from . import __version__, store
 from .axes import Count, Real, choose, listed
+from .defaults import TIMEOUT
 from .definition import Case, Study
 from .discovery import DeviceInfo, list_devices, select
 from .drivers import driver_settings
@@ -34,7 +35,6 @@ from .resources import KERNELS
 from .studies import NAMES
 from .workers import WorkerLost, warm_worker
 
-TIMEOUT = 120.0
 IDLE_BYTES = 2**30  # a worker that holds more is not kept warm: drivers leak
 
 

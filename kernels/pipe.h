@@ -22,11 +22,12 @@ typedef struct {
     uint kind;         // packet size * 2 + whether it streams
     uint capacity;
     uint mask;         // the ring's length - 1
-    uint block_shift;  // streaming: log2 of the packets that share one turn word
+    uint block_shift;  // streaming: log2 of the packets in a block
+    uint turn_shift;   // streaming: log2 of the packets for which the turn table has a word
     uint patience;     // polls after which any wait gives up
     uint back_off;     // polls for which a claim steps aside when it meets another; 0 on GPUs
     uint stalled;      // streaming: a wait gave up
-    uint unused0_[249];
+    uint unused0_[248];
     uint written;
     uint unused1_[255];
     uint read;
@@ -99,7 +100,7 @@ PIPE_INLINE_ bool pipe_take_(global pipe_control_ *c, uint size, uint side, uint
 // awaits the writer of that position, and 2 * position + 1 while it awaits the reader.
 PIPE_INLINE_ volatile global uint *pipe_turn_(global pipe_control_ *c, uint size, uint position) {
     size_t ring_words = (((size_t)c->mask + 1) * size + 3) / 4;
-    return (global uint *)(c + 1) + ring_words + ((position & c->mask) >> c->block_shift);
+    return (global uint *)(c + 1) + ring_words + ((position & c->mask) >> c->turn_shift);
 }
 
 PIPE_INLINE_ bool pipe_await_(global pipe_control_ *c, volatile global uint *turn, uint wanted) {

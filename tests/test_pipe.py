@@ -244,6 +244,17 @@ def test_a_stream_passes_through_a_much_smaller_pipe_in_order(device, position):
     assert pipe.state() == (0, *[(position + len(sent)) % 2**32] * 2, False)
 
 
+@pytest.mark.parametrize("position", [0, 2**32 - 256])
+def test_large_streaming_blocks_lap_the_ring_from_any_position(device, position):
+    pipe = gs.Pipe(device.queue, np.uint32, 1024, streaming=True, block=256)
+    pipe.reset(position)
+    ends = Ends(device, pipe.buffer, streaming=True)
+    for lap in range(5):
+        sent = np.arange(768, dtype=np.uint32) + lap
+        ends.move("put_item", sent)
+        assert np.array_equal(ends.move("get_item", np.zeros(768, np.uint32)), sent)
+
+
 @pytest.mark.parametrize("team", ["item", "group", "sub_group"])
 def test_a_streaming_pipe_hands_over_whole_blocks(device, team):
     if team == "sub_group" and not device.info.sub_groups:

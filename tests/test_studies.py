@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 import gpu_study as gs
 from gpu_study.opencl import pipe
 from gpu_study.opencl.checking import Wrong
+from gpu_study.opencl.device import Device
 from gpu_study.opencl.timing import time_round
+from gpu_study.opencl.transfer import Transfer
 from gpu_study.planning import list_cases
 from gpu_study.studies import (
     busy,
@@ -55,11 +57,10 @@ def test_every_pattern_runs_every_task(device, pattern, n, group_size):
 
 
 @pytest.mark.parametrize("pattern", ["batched", "multiple_list"])
-def test_lists_without_command_buffers_are_named_a_substitute(device, monkeypatch, pattern):
-    monkeypatch.setattr(device, "info", replace(device.info, command_buffers=False))
-    assert (
-        "substitute" in measure(device, submission.submission, pattern, 3, 1)["facts"]["mechanism"]
-    )
+def test_lists_without_command_buffers_are_named_a_substitute(device, pattern):
+    without = Device(replace(device.info, command_buffers=False), device.queue.device)
+    facts = measure(without, submission.submission, pattern, 3, 1)["facts"]
+    assert "substitute" in facts["mechanism"]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +95,7 @@ def test_every_tiny_launch_is_checked(device, monkeypatch, pattern, events):
 def test_overlap_times_each_part_and_checks_each_copy(device, monkeypatch, commands):
     case = (overlap.overlap, commands, 100_004, "default")
     assert measure(device, *case)["samples"].keys() == {"case", "sequence", *commands.split("+")}
-    monkeypatch.setattr(overlap.Transfer, "__call__", lambda self: None)
+    monkeypatch.setattr(Transfer, "__call__", lambda self: None)
     assert_wrong(device, *case)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyopencl as cl
 
 from .launching import Launch
-from .loader import LOADER, check, device_query, handle
+from .loader import check, device_query, extension_function, handle
 
 SUPPORTED_QUEUE_PROPERTIES = 0x129A
 CAPABILITIES = 0x12A9
@@ -34,15 +34,13 @@ def has_command_buffers(device: cl.Device) -> bool:
 
 
 @cache
-def functions(platform: int) -> dict[str, Any]:
-    find = LOADER.clGetExtensionFunctionAddressForPlatform
-    find.restype = P
-    return {name: kind(find(P(platform), name.encode())) for name, kind in SIGNATURES.items()}
+def functions(platform: cl.Platform) -> dict[str, Any]:
+    return {name: kind(extension_function(platform, name)) for name, kind in SIGNATURES.items()}
 
 
 class CommandBuffer:
     def __init__(self, queue: cl.CommandQueue) -> None:
-        self.functions = functions(queue.device.platform.int_ptr)
+        self.functions = functions(queue.device.platform)
         self.queue = queue
         status = c_int()
         create = self.functions["clCreateCommandBufferKHR"]

@@ -81,7 +81,6 @@ class Device:
         """This device in a context that is kept for one purpose."""
         if name not in self.others:
             self.others[name] = Device(self.info, self.queue.device)
-        self.others[name].info = self.info
         return self.others[name]
 
     def kernel(
@@ -188,8 +187,9 @@ class Device:
             device.queues[1:], device.held = [], []
 
     def forget(self) -> None:
-        self.cache.clear()
-        self.staging = np.empty(0, np.uint8)
+        for device in (self, *self.others.values()):
+            device.cache.clear()
+            device.staging = np.empty(0, np.uint8)
 
 
 class Output:

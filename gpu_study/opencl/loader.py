@@ -18,6 +18,14 @@ def check(status: int, call: str) -> None:
         raise RuntimeError(f"{call} failed: {cl.status_code.to_string(status, '%d')}")
 
 
+def extension_function(platform: cl.Platform, name: str) -> int:
+    find = LOADER.clGetExtensionFunctionAddressForPlatform
+    find.restype = c_void_p
+    if not (address := find(handle(platform), name.encode())):
+        raise RuntimeError(f"the driver lists the extension of {name}, but lacks the function")
+    return address
+
+
 def device_query(device: cl.Device, key: int) -> bytes:
     """The raw answer to a device query, or nothing if the driver does not know the query."""
     size = c_size_t()

@@ -12,9 +12,11 @@ from . import programs
 
 MAX_CAPACITY = 2**30
 # Word offsets in pipe.h's control block, and its length.
-STALLED, WRITTEN, READ, CONTROL_WORDS = 6, 256, 512, 1024
+STALLED, WRITTEN, READ, CONTROL_WORDS = 7, 256, 512, 1024
 # Patience (about a second) and back-off. A poll costs a CPU a cycle, and a GPU a trip to its L2.
 CPU_POLLS, GPU_POLLS = (2**31, 2**13), (2**22, 0)
+# Large blocks use only every so many turn words: a GPU's polls queue up on a shared cache line.
+PACKETS_PER_TURN_WORD = 64
 
 
 class PipeState(NamedTuple):
@@ -60,7 +62,8 @@ class Pipe:
         if block != 1 and not streaming:
             raise ValueError("only a streaming pipe has blocks")
         self.turns_at = 4 * (CONTROL_WORDS + -(-self.slots * self.dtype.itemsize // 4))
-        size = self.turns_at + 4 * self.streaming * self.slots // self.block
+        self.turn_step = min(self.block, PACKETS_PER_TURN_WORD)
+        size = self.turns_at + 4 * self.streaming * self.slots // self.turn_step
         if size > (most := queue.device.max_mem_alloc_size):
             raise ValueError(f"this pipe needs {size:,} bytes, and the device allows {most:,}")
         self.buffer = cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
@@ -80,13 +83,15 @@ class Pipe:
             self.capacity,
             self.slots - 1,
             self.block.bit_length() - 1,
+            self.turn_step.bit_length() - 1,
             *(CPU_POLLS if self.queue.device.type & cl.device_type.CPU else GPU_POLLS),
         )
         control[[WRITTEN, READ]] = position
         cl.enqueue_copy(self.queue, self.buffer, control)
         if self.streaming:
-            awaited = position + np.arange(0, self.slots, self.block)
-            turns = np.roll((2 * awaited).astype(np.uint32), position % self.slots // self.block)
+            awaited = position + np.arange(0, self.slots, self.turn_step)
+            first = position % self.slots // self.turn_step
+            turns = np.roll((2 * awaited).astype(np.uint32), first)
             cl.enqueue_copy(self.queue, self.buffer, turns, dst_offset=self.turns_at)
         self.queue.finish()  # a blocking write may still be on its way to the device
 

@@ -1,21 +1,25 @@
 """Host copies that neither block nor make an event. pyopencl's block if the event is dropped."""
 
 from ctypes import c_size_t, c_void_p
-from typing import Any, Self
+from functools import partial
+from typing import Any
 
 import pyopencl as cl
 from numpy.typing import NDArray
 
 from .loader import LOADER, check, handle
 
-WHOLE = slice(None)
-
 
 class Transfer:
     """A prepared copy between part of an array and the same part of a buffer."""
 
     def __init__(
-        self, call: str, queue: cl.CommandQueue, buffer: cl.Buffer, array: NDArray[Any], part: slice
+        self,
+        call: str,
+        queue: cl.CommandQueue,
+        buffer: cl.Buffer,
+        array: NDArray[Any],
+        part: slice = slice(None),
     ) -> None:
         host = array[part]
         offset = c_size_t((part.start or 0) * array.itemsize)
@@ -24,25 +28,9 @@ class Transfer:
         self.arguments = (handle(queue), handle(buffer), 0, *where, 0, None, None)
         self.alive = (queue, buffer, array)
 
-    @classmethod
-    def upload(
-        cls,
-        queue: cl.CommandQueue,
-        buffer: cl.Buffer,
-        array: NDArray[Any],
-        part: slice = WHOLE,
-    ) -> Self:
-        return cls("clEnqueueWriteBuffer", queue, buffer, array, part)
-
-    @classmethod
-    def download(
-        cls,
-        queue: cl.CommandQueue,
-        buffer: cl.Buffer,
-        array: NDArray[Any],
-        part: slice = WHOLE,
-    ) -> Self:
-        return cls("clEnqueueReadBuffer", queue, buffer, array, part)
-
     def __call__(self) -> None:
         check(self.function(*self.arguments), self.call)
+
+
+uploading = partial(Transfer, "clEnqueueWriteBuffer")
+downloading = partial(Transfer, "clEnqueueReadBuffer")

@@ -73,7 +73,7 @@ def tiny_tasks(device: Device, count: int) -> Tasks:
 
 
 def host_for(device: Device, pattern: str, study: str) -> Device:
-    """A context per study: on NVIDIA, launches seem to cost more where many queues have been."""
+    """A context per study: on NVIDIA, launches cost more where many queues have been."""
     return device.in_parts if pattern == "multiple_engine" else device.apart(study)
 
 

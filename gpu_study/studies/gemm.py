@@ -16,7 +16,7 @@ from ..errors import Skip
 from ..opencl import clblast
 from ..opencl.device import Device, Output
 from ..opencl.launching import Action, Launch, in_turn
-from ..opencl.transfer import Transfer
+from ..opencl.transfer import downloading, uploading
 
 FLOAT = 4
 WARP = 32
@@ -263,7 +263,7 @@ def on_device(problem: Problem, m: Matrices, build: Callable[[Matrices], Multipl
     """The multiply on resident operands. Its baseline `total` goes from host to host."""
     device, queue = m.device, m.device.queue
     a, b, c = device.cached((*problem.key, "pinned"), lambda: problem.pin(device))
-    uploads = [Transfer.upload(queue, m.a.buffer, a), Transfer.upload(queue, m.b.buffer, b)]
+    uploads = [uploading(queue, m.a.buffer, a), uploading(queue, m.b.buffer, b)]
     in_turn(uploads)()
     multiply = build(m)
 
@@ -278,7 +278,7 @@ def on_device(problem: Problem, m: Matrices, build: Callable[[Matrices], Multipl
         spans = [device.timestamps(launch, repeats) for launch in launches]
         return {"error": problem.error} | ({"device_seconds": sum(spans)} if spans else {})
 
-    download = Transfer.download(queue, m.c.buffer, c)
+    download = downloading(queue, m.c.buffer, c)
     round_trip: list[Action] = [*uploads, *multiply.steps, download, queue.finish]
     return problem.trial(
         multiply.steps,

@@ -14,7 +14,7 @@ from ..opencl.checking import verify
 from ..opencl.device import Device
 from ..opencl.engines import Engine
 from ..opencl.launching import in_turn
-from ..opencl.transfer import Transfer
+from ..opencl.transfer import downloading, uploading
 from . import words
 from .busy import Tasks, steps_for
 
@@ -42,9 +42,9 @@ def transfers(device: Device, size: int, up: cl.CommandQueue, down: cl.CommandQu
     sent[:] = data
     there, source = device.output(len(data), np.uint32), device.upload(sent)
     device.wait()
-    download = Transfer.download(down, source, received)
+    download = downloading(down, source, received)
     return [
-        Trial(Transfer.upload(up, there.buffer, sent), there, data, queues=[up]),
+        Trial(uploading(up, there.buffer, sent), there, data, queues=[up]),
         Trial(
             download,
             lambda: received,

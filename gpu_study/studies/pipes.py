@@ -73,8 +73,9 @@ class PipePair:
         self.poison_target = self.end("fill", self.target, capacity, np.uint32(words.POISON))
 
     def make(self, packet_bytes: int) -> list[cl.MemoryObject]:
-        self.pipes = [Pipe(self.device.queue, f"V{packet_bytes}", self.capacity) for _ in range(2)]
-        return [pipe.buffer for pipe in self.pipes]
+        pipes = [Pipe(self.device.queue, f"V{packet_bytes}", self.capacity) for _ in "ab"]
+        self.rewinds: list[Action] = [pipe.reset for pipe in pipes]
+        return [pipe.buffer for pipe in pipes]
 
     def ends_kernel(self, name: str, *args: object) -> tuple[cl.Kernel, int, int]:
         lanes, block = (1, 4096) if self.device.info.is_cpu else (256, 2048)
@@ -89,16 +90,14 @@ class PipePair:
         return self.device.launcher(self.ends_kernel(name, *args)[0], 1, 1)
 
     def reset(self) -> None:
+        rewind_source, rewind_target = self.rewinds
         if self.is_used:
-            self.rewind(self.source)
-            self.rewind(self.target)
+            rewind_source()
+            rewind_target()
         self.is_used = True
         self.poison_target()
-        self.rewind(self.target)
+        rewind_target()
         self.fill_source()
-
-    def rewind(self, pipe: cl.MemoryObject) -> None:
-        self.pipes[pipe is self.target].reset()
 
     def drained(self) -> NDArray[np.uint32]:
         for which, pipe in enumerate((self.source, self.target)):
@@ -121,11 +120,10 @@ class NativePair(PipePair):
 
     def make(self, packet_bytes: int) -> list[cl.MemoryObject]:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.HOST_NO_ACCESS
-        return [cl.Pipe(self.device.context, flags, packet_bytes, self.capacity, ()) for _ in "ab"]
-
-    def rewind(self, pipe: cl.MemoryObject) -> None:
-        for name in ("discard", "skip_slot", "discard"):
-            self.single(name, pipe)()
+        pipes = [cl.Pipe(self.device.context, flags, packet_bytes, self.capacity, ()) for _ in "ab"]
+        steps = ("discard", "skip_slot", "discard")
+        self.rewinds = [in_turn([self.single(name, pipe) for name in steps]) for pipe in pipes]
+        return [*pipes]
 
 
 def require_support(device: Device, native: bool, mode: str) -> None:

@@ -27,12 +27,8 @@ def width(device: Device, pattern: str, n: int, group_size: int) -> int:
     n = min(n, 32)
 
     def probe() -> int:
-        tasks = Tasks(
-            host_for(device, pattern, "submission"),
-            n,
-            group_size,
-            steps_for(device, group_size, 2e-3),
-        )
+        steps = steps_for(device, group_size, 2e-3)
+        tasks = Tasks(host_for(device, pattern, "submission"), n, group_size, steps)
         way, seen = tasks.submission(pattern), []
         for _ in range(3):
             way.prepare()

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from ..axes import Choice, Size
 from ..definition import Grid, Study, Trial
 from ..discovery import DeviceInfo
-from ..errors import Skip
 from ..opencl.checking import compare
 from ..opencl.device import Device
 from ..opencl.launching import Action, Launch, in_turn
-from ..opencl.transfer import Transfer
+from ..opencl.sharing import shared_buffer
+from ..opencl.transfer import Transfer, downloading, uploading
 from .words import whole
 
 FLOAT = 4
@@ -58,10 +58,10 @@ class Vectors:
 
     def uploads(self, queue: cl.CommandQueue, part: slice) -> list[Transfer]:
         pairs = zip(self.on_device, (self.a, self.b), strict=False)
-        return [Transfer.upload(queue, there.buffer, here, part) for there, here in pairs]
+        return [uploading(queue, there.buffer, here, part) for there, here in pairs]
 
     def download(self, queue: cl.CommandQueue, part: slice) -> Transfer:
-        return Transfer.download(queue, self.on_device[2].buffer, self.c, part)
+        return downloading(queue, self.on_device[2].buffer, self.c, part)
 
     def steps(self, queue: cl.CommandQueue, part: slice) -> list[Action]:
         add = adding(self.device, self.on_device, part).on(queue)
@@ -122,18 +122,16 @@ def in_sequence(device: Device, count: int, pinned: bool) -> Trial:
 
 def mapped(device: Device, count: int) -> Trial:
     """The kernel works in the host's own memory, and mapping only hands it over."""
-    if not device.info.unified_memory:
-        raise Skip("the device does not share the host's memory, so mapping would copy")
-    v, queue, flags = Vectors(device, count, pinned=False), device.queue, cl.map_flags
-    shared = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
-    buffers = [cl.Buffer(device.context, shared, count * FLOAT) for _ in range(3)]
+    buffers = [shared_buffer(device, count * FLOAT) for _ in range(3)]
+    v, queue = Vectors(device, count, pinned=False), device.queue
+    whole_vector = (cl.map_flags.READ | cl.map_flags.WRITE, 0, (count,), np.float32)
     add = adding(device, buffers, slice(0, count))
     views: list[Any] = []
 
     def take() -> None:
         for buffer in buffers:
-            access = flags.READ | flags.WRITE
-            views.append(cl.enqueue_map_buffer(queue, buffer, access, 0, (count,), np.float32)[0])
+            views.append(cl.enqueue_map_buffer(queue, buffer, *whole_vector, is_blocking=False)[0])
+        queue.finish()
 
     def launch() -> None:
         while views:
@@ -188,7 +186,9 @@ METHODS: dict[str, Callable[[Device, int], Trial]] = {
 
 def vadd(device: Device, method: str, size: int) -> Trial:
     on_device = [] if method == "numpy" else [size] * 3
-    on_host = 7 if method in ("pinned", "pipelined") else 5 if method == "pageable" else 4
+    beside_a_card = method == "mapped" and not device.info.unified_memory
+    pins = method in ("pinned", "pipelined") or beside_a_card
+    on_host = 7 if pins else 5 if method == "pageable" else 4
     device.require(*on_device, host=on_host * size)
     return replace(METHODS[method](device, size // FLOAT), bytes_moved=3 * size)
 
