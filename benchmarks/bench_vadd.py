@@ -35,12 +35,13 @@ def rows(info: DeviceInfo) -> Iterator[Row]:
     def rate(method: str) -> float | None:
         return found.figure("gb_per_s", "vadd", method=method)
 
-    best = "mapped" if info.unified_memory else "pipelined"
-    what = f"vadd {best}, 2^26 floats"
-    yield Row(what, rate(best), "GB/s", "pageable", rate("pageable"), on_h100(info, 6))
-    yield Row(what, rate(best), "GB/s", "numpy", rate("numpy"))
-    if not info.unified_memory:
-        floor = ms("pinned", "upload_seconds")
-        yield Row(what, ms(best), "ms", "the uploads alone", floor, on_h100(info, 1.15), "at most")
-        both_ways = 1e3 * found.figure("seconds", "duplex")
-        yield Row(what, ms(best), "ms", "its transfers alone, both ways at once", both_ways)
+    for method in ["mapped"] if info.unified_memory else ["pipelined", "mapped"]:
+        what, ours = f"vadd {method}, 2^26 floats", rate(method)
+        yield Row(what, ours, "GB/s", "pageable", rate("pageable"), on_h100(info, 6))
+        yield Row(what, ours, "GB/s", "numpy", rate("numpy"))
+        if not info.unified_memory:
+            floor, target = ms("pinned", "upload_seconds"), on_h100(info, 1.15)
+            yield Row(what, ms(method), "ms", "the uploads alone", floor, target, "at most")
+        if method == "pipelined":
+            both_ways = 1e3 * found.figure("seconds", "duplex")
+            yield Row(what, ms(method), "ms", "its transfers alone, both ways at once", both_ways)

@@ -2,6 +2,7 @@
 // position says which block of the data it carries, so the data arrives in order.
 #include "pipe.h"
 #include "copy.h"
+#include "cache_hints.h"  // the data passes by once, and should not push the ring out
 
 #define BLOCK (LANES * DEPTH)
 // Every work-group takes one block, and each block but the last few earns its taker another turn.
@@ -20,19 +21,6 @@
 #define EACH_PACKET \
     _Pragma("unroll") for (uint k = 0, i = get_local_id(0); k < DEPTH; k++, i += LANES)
 
-// The data passes by once, so it should not push the ring out of the cache.
-#ifdef __NV_CL_C_VERSION
-#define LOAD_ONCE(v, p)                                            \
-    __asm__ volatile("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];" \
-                     : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w) : "l"(p))
-#define STORE_ONCE(v, p)                                           \
-    __asm__ volatile("st.global.cs.v4.u32 [%4], {%0, %1, %2, %3};" \
-                     :: "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w), "l"(p))
-#else
-#define LOAD_ONCE(v, p) v = *(p)
-#define STORE_ONCE(v, p) *(p) = v
-#endif
-
 kernel __attribute__((reqd_work_group_size(LANES, 1, 1)))
 void produce(global uint4 *data, PIPE_WRITER(uint4) ring, uint packets, global uint *failures) {
     PIPE_GROUP_SCRATCH;
@@ -43,7 +31,7 @@ void produce(global uint4 *data, PIPE_WRITER(uint4) ring, uint packets, global u
 #else
         uint4 held[DEPTH];
         EACH_PACKET LOAD_ONCE(held[k], part + min(i, n - 1));
-        EACH_PACKET slots[i] = held[k];
+        EACH_PACKET STORE_KEPT(held[k], slots + i);
 #endif
         pipe_group_commit_write(ring, r);
     }
@@ -59,7 +47,7 @@ void consume(global uint4 *data, PIPE_READER(uint4) ring, uint packets, global u
         pipe_group_commit_read(ring, r);
 #else
         uint4 held[DEPTH];
-        EACH_PACKET held[k] = slots[i];
+        EACH_PACKET LOAD_KEPT(held[k], slots + i);
         pipe_group_commit_read(ring, r);  // the producer gets its slots back before the stores
         EACH_PACKET if (i < n) STORE_ONCE(held[k], part + i);
 #endif

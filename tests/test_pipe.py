@@ -244,15 +244,15 @@ def test_a_stream_passes_through_a_much_smaller_pipe_in_order(device, position):
     assert pipe.state() == (0, *[(position + len(sent)) % 2**32] * 2, False)
 
 
-@pytest.mark.parametrize("position", [0, 2**32 - 256])
+@pytest.mark.parametrize("position", [0, 2**32 - 512])
 def test_large_streaming_blocks_lap_the_ring_from_any_position(device, position):
-    pipe = gs.Pipe(device.queue, np.uint32, 1024, streaming=True, block=256)
+    pipe = gs.Pipe(device.queue, np.uint32, 2048, streaming=True, block=512)
     pipe.reset(position)
     ends = Ends(device, pipe.buffer, streaming=True)
     for lap in range(5):
-        sent = np.arange(768, dtype=np.uint32) + lap
+        sent = np.arange(1536, dtype=np.uint32) + lap
         ends.move("put_item", sent)
-        assert np.array_equal(ends.move("get_item", np.zeros(768, np.uint32)), sent)
+        assert np.array_equal(ends.move("get_item", np.zeros(1536, np.uint32)), sent)
 
 
 @pytest.mark.parametrize("team", ["item", "group", "sub_group"])

@@ -163,8 +163,11 @@ def test_the_default_profile_holds_the_72_reference_cells_for_both_transports(de
         assert len(cells) == 72
 
 
-def test_streaming_delivers_an_odd_size_and_notices_a_lost_packet(device, monkeypatch):
-    case = (streaming.streaming, 2**20, 5_000_016)
+@pytest.mark.parametrize(("capacity", "size"), [(2**20, 5_000_016), (2**23, 20_000_016)])
+def test_streaming_delivers_an_odd_size_and_notices_a_lost_packet(
+    device, monkeypatch, capacity, size
+):
+    case = (streaming.streaming, capacity, size)
     assert measure(device, *case)["samples"].keys() == {"case", "sequence", "copy"}
     edit(monkeypatch, "stream.cl", "packets - r.position", "packets - r.position - PIPE_STREAMING")
     assert_wrong(device, *case)

@@ -59,7 +59,7 @@ def vadd(cases: pd.DataFrame) -> str:
 
 @reading_of("vadd")
 def transfers(cases: pd.DataFrame) -> str:
-    """The link's rates at the largest size, and how near the pipeline comes to them.
+    """The link's rates at the largest size, and how near the quick methods come to them.
 
     Example:
         gs.findings.transfers(run)
@@ -70,9 +70,11 @@ def transfers(cases: pd.DataFrame) -> str:
         f"downloads at {number(rows.download_gb_per_s[method])} GB/s."
         for method in rows.index.intersection(["pageable", "pinned"])
     ]
-    if {"pinned", "pipelined"} <= set(rows.index):
-        over = rows.seconds["pipelined"] / rows.upload_seconds["pinned"]
-        parts.append(f"The pipeline takes {times(over)} the time of the uploads alone.")
+    overlapped = rows.index.intersection(["pipelined", "mapped"])
+    if "pinned" in rows.index and len(overlapped):
+        floor = rows.upload_seconds["pinned"]
+        ways = joined(f"{way} takes {times(rows.seconds[way] / floor)}" for way in overlapped)
+        parts.append(f"Against the time of the pinned uploads alone, {ways}.")
     return " ".join(parts)
 
 

@@ -63,6 +63,11 @@ class Device:
         for queue in queues:
             queue.finish()
 
+    @property
+    def compute_capability(self) -> int:
+        """NVIDIA's major version of the hardware; 0 for any other make."""
+        return self.queue.device.compute_capability_major_nv if self.info.is_nvidia else 0
+
     @cached_property
     def engines(self) -> list[Engine]:
         return split(self.queue.device).engines()

@@ -15,8 +15,8 @@ MAX_CAPACITY = 2**30
 STALLED, WRITTEN, READ, CONTROL_WORDS = 7, 256, 512, 1024
 # Patience (about a second) and back-off. A poll costs a CPU a cycle, and a GPU a trip to its L2.
 CPU_POLLS, GPU_POLLS = (2**31, 2**13), (2**22, 0)
-# Large blocks use only every so many turn words: a GPU's polls queue up on a shared cache line.
-PACKETS_PER_TURN_WORD = 64
+# Larger blocks leave gaps between their turn words: a GPU's polls queue up on adjacent ones.
+PACKETS_PER_TURN_WORD = 256
 
 
 class PipeState(NamedTuple):

@@ -225,7 +225,7 @@ def blocked(m: Matrices) -> Multiply:
 
 
 def require_tensor_cores(device: Device) -> None:
-    if not device.info.is_nvidia or device.queue.device.compute_capability_major_nv < 8:
+    if device.compute_capability < 8:
         raise Skip("needs tf32 tensor cores: an NVIDIA GPU of compute capability 8.0 or newer")
 
 

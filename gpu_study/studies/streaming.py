@@ -17,29 +17,27 @@ from ..opencl.pipe import Pipe, ring_slots
 from . import words
 
 PACKET = 16
-SMALLEST_CAPACITY = 2**17
+SMALLEST_CAPACITY, ROOMY_CAPACITY = 2**17, 2**23
 STREAM_KERNEL = "stream.cl"
 
 
-def resident_groups(info: DeviceInfo, ring_blocks: int) -> int:
-    """Work-groups of each kernel: so few that both fit the device, and their blocks the ring."""
-    if info.is_cpu:
-        return info.compute_units // 2
-    return info.compute_units * (
-        2 if info.is_nvidia and ring_blocks > 3 * info.compute_units else 1
-    )
+def layout(device: Device, capacity: int | None) -> dict[str, int]:
+    shape = words.block_shape(device.info)
+    if capacity and not device.info.is_cpu:
+        # With few work-groups, each must keep more loads in flight, as far as the ring has room.
+        shape["DEPTH"] = 16 if capacity >= ROOMY_CAPACITY else 8
+    return shape | {"KEEP_IN_CACHE": bool(capacity) and device.compute_capability >= 8}
 
 
 def through_pipe(device: Device, size: int, capacity: int | None) -> Trial:
     """With no capacity, the kernels take turns through a pipe that holds all of the data."""
-    together = capacity is not None
-    shape = words.block_shape(device.info)
-    if together and not device.info.is_cpu:
-        shape["DEPTH"] = 8  # with few work-groups, each must keep more loads in flight
+    together, shape = capacity is not None, layout(device, capacity)
     block, packets = words.block_bytes(shape) // PACKET, size // PACKET
     blocks = -(-packets // block)
     slots = capacity // PACKET if capacity else blocks * block
-    groups = min(blocks, resident_groups(device.info, slots // block)) if together else blocks
+    # So few that both kernels fit the device: a GPU's unit holds a group of each, a core only one.
+    resident = device.info.compute_units // (2 if device.info.is_cpu else 1)
+    groups = min(blocks, resident) if together else blocks
     pipe = Pipe(device.queue, f"V{PACKET}", slots, together, block if together else 1)
     source, target = device.buffer(size), device.output(size // 4, np.uint32)
     failures = device.upload(np.zeros(1, np.uint32))
