@@ -202,6 +202,17 @@ def test_vadd_indexes_past_32_bits(device, monkeypatch):
     assert np.array_equal(c(), 2 * x)
 
 
+@pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")
+def test_a_buffer_too_large_for_nvidias_fill_is_poisoned_to_its_last_byte(device, monkeypatch):
+    monkeypatch.setattr(device, "info", replace(device.info, platform="NVIDIA CUDA"))
+    monkeypatch.setattr("gpu_study.opencl.device.LARGEST_NVIDIA_FILL", 1000)
+    monkeypatch.delattr("pyopencl.enqueue_fill_buffer")
+    output = device.output(100_003, np.uint8)
+    output.buffer = device.upload(np.zeros(100_003, np.uint8))
+    output.poison()
+    assert (output() == 0xFF).all()
+
+
 def test_a_size_that_does_not_fit_is_skipped_with_both_numbers(device):
     for method in ("numpy", "pinned"):
         with pytest.raises(gs.Skip, match=r"needs [\d,]+ bytes .* room for [\d,]+"):

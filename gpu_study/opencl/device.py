@@ -12,6 +12,7 @@ import psutil
 import pyopencl as cl
 from cachetools import LRUCache
 from numpy.typing import DTypeLike, NDArray
+from pyopencl.array import Array
 
 from ..discovery import DeviceInfo
 from ..errors import Skip
@@ -22,6 +23,7 @@ from .launching import Action, Launch, Shape
 T = TypeVar("T")
 QUEUE = cl.command_queue_properties
 POISON = np.uint8(0xFF)  # as floats NaN, as integers -1
+LARGEST_NVIDIA_FILL = 2**31 - 1  # beyond it, that driver's clEnqueueFillBuffer can fail or hang
 
 
 class Device:
@@ -115,9 +117,12 @@ class Device:
         return buffer
 
     def poison(self, buffer: cl.Buffer) -> None:
-        # Some drivers fill one pattern at a time, so a wide pattern is many times faster.
-        width = min(buffer.size & -buffer.size, 16)
-        cl.enqueue_fill_buffer(self.queue, buffer, np.full(width, POISON), 0, buffer.size)
+        if self.info.is_nvidia and buffer.size > LARGEST_NVIDIA_FILL:
+            Array(self.queue, buffer.size, np.uint8, data=buffer).fill(POISON)  # by a kernel
+        else:
+            # Some drivers fill one pattern at a time, so a wide pattern is many times faster.
+            width = min(buffer.size & -buffer.size, 16)
+            cl.enqueue_fill_buffer(self.queue, buffer, np.full(width, POISON), 0, buffer.size)
         self.queue.finish()
 
     def output(self, shape: Shape, dtype: DTypeLike) -> "Output":
