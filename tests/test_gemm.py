@@ -15,6 +15,7 @@ from gpu_study.opencl import clblast
 from gpu_study.opencl.checking import Wrong, verify
 from gpu_study.opencl.device import Device
 from gpu_study.opencl.timing import time_round
+from gpu_study.opencl.transfer import Transfer
 from gpu_study.planning import list_cases
 from gpu_study.studies import gemm, peak
 
@@ -149,8 +150,8 @@ def test_a_total_that_leaves_out_a_transfer_is_reported_wrong(
 ) -> None:
     total = build(device, "naive", 17).baselines["total"]
     run_once(device, total)
-    call, transfer = {"upload": "Write", "download": "Read"}[missing], gemm.Transfer.__call__
-    monkeypatch.setattr(gemm.Transfer, "__call__", lambda self: call in self.call or transfer(self))
+    call, transfer = {"upload": "Write", "download": "Read"}[missing], Transfer.__call__
+    monkeypatch.setattr(Transfer, "__call__", lambda self: call in self.call or transfer(self))
     with pytest.raises(Wrong, match="NaN"):
         run_once(device, total)
 
