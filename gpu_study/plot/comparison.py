@@ -3,6 +3,7 @@
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from .look import (
     BLUE,
@@ -12,6 +13,7 @@ from .look import (
     RED,
     STYLE,
     Plot,
+    label_beside,
     legend,
     log_scale,
     notice,
@@ -38,6 +40,14 @@ def strips(table: pd.DataFrame, alt: str) -> tuple[Plot, pd.Series]:
     return figure, table.study.map(studies.index) + 0.7 * (within - 0.5)
 
 
+def ratio_axis(axes: Axes, label: str) -> None:
+    """Logarithmic around 1, and never so narrow that noise looks like a change."""
+    axes.axvline(1, **LIMIT)
+    axes.update_datalim([(0.7, 0), (1.5, 0)])
+    log_scale(axes.xaxis)
+    axes.set_xlabel(label)
+
+
 @mpl.rc_context(STYLE)
 def comparison(table: pd.DataFrame) -> Plot:
     """Each case's new time over its base time, from `gs.compare`. Changes show their intervals.
@@ -59,10 +69,7 @@ def comparison(table: pd.DataFrame) -> Plot:
             axes.hlines(
                 heights[bounded.index], bounded.ratio_low, bounded.ratio_high, color, linewidth=0.7
             )
-    axes.axvline(1, **LIMIT)
-    axes.update_datalim([(0.7, 0), (1.5, 0)])
-    log_scale(axes.xaxis)
-    axes.set_xlabel("new time / base time")
+    ratio_axis(axes, "new time / base time")
     legend(figure)
     return figure
 
@@ -86,17 +93,7 @@ def side_by_side(table: pd.DataFrame) -> Plot:
         )
     for run in table[table.outlier].nlargest(MOST_NAMES, "relative_time").itertuples():
         where = run.relative_time, heights[run.Index]
-        axes.annotate(
-            f"{run.number} {run.label[:24]}",
-            where,
-            (5, 0),
-            textcoords="offset points",
-            va="center",
-            size=8.5,
-        )
-    axes.axvline(1, **LIMIT)
-    axes.update_datalim([(0.7, 0), (1.5, 0)])
-    log_scale(axes.xaxis)
-    axes.set_xlabel("time / median of like devices")
+        label_beside(axes, f"{run.number} {run.label[:24]}", where, gap=5)
+    ratio_axis(axes, "time / median of like devices")
     legend(figure)
     return figure

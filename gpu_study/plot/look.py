@@ -197,10 +197,13 @@ def bars(axes: Axes, places: Sequence[float], cases: pd.DataFrame, y: str, **sty
     axes.hlines(places, low, high, color=INK, linewidth=1)
     for place, value, end, status in zip(places, values, high, cases.status, strict=True):
         text, color = (number(value), INK) if status == "ok" else (status, GREY)
-        where = (end if status == "ok" else 0, place)
-        axes.annotate(
-            text, where, (4, 0), textcoords="offset points", va="center", size=8.5, color=color
-        )
+        label_beside(axes, text, (end if status == "ok" else 0, place), color=color)
+
+
+def label_beside(
+    axes: Axes, text: str, where: tuple[float, float], gap: float = 4, **style: Any
+) -> None:
+    axes.annotate(text, where, (gap, 0), textcoords="offset points", va="center", size=8.5, **style)
 
 
 def row_names(axes: Axes, names: Sequence[str]) -> None:

@@ -14,6 +14,7 @@ from .look import (
     Plot,
     bars,
     curve,
+    label_beside,
     legend,
     log_scale,
     log_x,
@@ -75,7 +76,7 @@ def vadd_steps(cases: pd.DataFrame) -> Plot:
     axes.hlines(places, low, high, color=INK, linewidth=1)
     for place, case, end in zip(places, rows.itertuples(), np.fmax(high, left), strict=True):
         text = duration(case.seconds) if case.status == "ok" else case.status
-        axes.annotate(text, (end, place), (4, 0), textcoords="offset points", va="center", size=8.5)
+        label_beside(axes, text, (end, int(place)))
     if size in (floor := link_floor(cases)):
         axes.axvline(1e3 * floor[size], label="pinned uploads: the floor", **LIMIT)
     row_names(axes, list(rows.method))
