@@ -16,11 +16,13 @@ dependencies:
   - ipykernel>=6.29
   - jinja2>=3.1.4
   - jupyterlab>=4.3
+  - lazy-loader>=0.4
   - loky>=3.5.5
   - matplotlib-base>=3.9
   - mistune>=3.0.2
   - nbformat>=5.10.4
   - numpy>=2.0
+  - nvidia-ml-py>=12.560
   - pandas>=2.2.3
   - papermill>=2.6
   - psutil>=6.0
