@@ -12,10 +12,12 @@ import numpy as np
 
 import gpu_study as gs
 from gpu_study.definition import Trial
-from gpu_study.discovery import DeviceInfo
+from gpu_study.device_info import DeviceInfo
 from gpu_study.opencl.device import Device
 from gpu_study.opencl.launching import in_turn
-from gpu_study.studies import busy, pipes, vadd, words
+from gpu_study.studies.pipes import trial as pipes
+from gpu_study.studies.shared import busy, words
+from gpu_study.studies.vadd import trial as vadd
 
 from .measuring import GPU_STUDY, Measured, cuda_queue, cupy_on, index_of, on_h100, timed
 from .table import Row

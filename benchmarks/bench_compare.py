@@ -7,11 +7,12 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 import gpu_study as gs
-from gpu_study import workers
 from gpu_study.definition import Study, Trial
-from gpu_study.discovery import DeviceInfo
+from gpu_study.device_info import DeviceInfo
+from gpu_study.measure import workers
 from gpu_study.opencl.device import Device
-from gpu_study.studies import busy, words
+from gpu_study.studies.shared import busy
+from gpu_study.studies.shared.copy import plain_copy
 
 from .measuring import index_of, on_h100
 from .table import Row
@@ -35,7 +36,7 @@ def planted_study(factor: float) -> Study:
     def planted(device: Device, kind: str) -> Trial:
         if kind == "copy":
             size = 2**26 if device.info.is_cpu else 2**28
-            return words.plain_copy(device, round(size * factor / 64) * 64)
+            return plain_copy(device, round(size * factor / 64) * 64)
         tasks = busy.Tasks(device, 1, 1, round(500_000 * factor))
         return Trial(tasks.fused(), tasks.results, tasks.expected)
 

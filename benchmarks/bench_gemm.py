@@ -6,9 +6,9 @@ import numpy as np
 
 import gpu_study as gs
 from gpu_study.definition import Trial
-from gpu_study.discovery import DeviceInfo
+from gpu_study.device_info import DeviceInfo
 from gpu_study.opencl.device import Device
-from gpu_study.studies import gemm
+from gpu_study.studies.gemm import trial as gemm
 
 from .measuring import Measured, cuda_queue, cupy_on
 from .table import Row

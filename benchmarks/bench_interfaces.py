@@ -9,7 +9,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import gpu_study as gs
-from gpu_study.discovery import DeviceInfo
+from gpu_study.device_info import DeviceInfo
 from gpu_study.resources import NOTEBOOKS, ROOT
 
 from .measuring import GPU_STUDY, index_of, timed

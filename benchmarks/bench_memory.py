@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 import psutil
 
 import gpu_study as gs
-from gpu_study import workers
-from gpu_study.discovery import DeviceInfo
+from gpu_study.device_info import DeviceInfo
+from gpu_study.measure import workers
 
 from .measuring import index_of
 from .table import Row

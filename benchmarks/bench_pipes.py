@@ -7,10 +7,12 @@ from statistics import geometric_mean
 import gpu_study as gs
 from gpu_study.axes import size_text
 from gpu_study.definition import Trial
-from gpu_study.discovery import DeviceInfo
-from gpu_study.opencl.checking import verify
+from gpu_study.device_info import DeviceInfo
+from gpu_study.measure.checking import verify
 from gpu_study.opencl.device import Device
-from gpu_study.studies import pipes, streaming
+from gpu_study.studies.pipes import MODES
+from gpu_study.studies.pipes import trial as pipes
+from gpu_study.studies.streaming import trial as streaming
 
 from .measuring import Measured, on_h100
 from .table import Row
@@ -25,7 +27,7 @@ STRESS_PASSES = 151  # of 2^26 packets: over 10^10, and the 32-bit cursors wrap
 def against_native(info: DeviceInfo) -> Iterator[Row]:
     cases = Measured(info, "pipes", size="256K, 1M, 4M").run.cases.query("status == 'ok'")
     means = cases.groupby(["mode", "transport"]).gb_per_s.agg(geometric_mean)
-    for mode in pipes.MODES:
+    for mode in MODES:
         what, ours = f"pipe {mode}, 256 KiB to 4 MiB", means.get((mode, "portable"))
         yield Row(what, ours, "GB/s", "native pipe", means.get((mode, "native")), 2)
     best = cases[cases["size"] == 4 * MIB].groupby(["dtype", "transport"]).gb_per_s.max()
@@ -60,7 +62,7 @@ def odd_sizes(info: DeviceInfo) -> Iterator[Row]:
             rounds=9 if odd < MIB else 3,
         )
         ours, theirs = (
-            {mode: found.figure("gb_per_s", "pipes", mode=mode, size=size) for mode in pipes.MODES}
+            {mode: found.figure("gb_per_s", "pipes", mode=mode, size=size) for mode in MODES}
             for size in (odd, neighbour)
         )
         mode = max(
@@ -71,7 +73,7 @@ def odd_sizes(info: DeviceInfo) -> Iterator[Row]:
         yield Row(what, ours[mode], "GB/s", size_text(neighbour), theirs[mode], 0.1, "within")
 
 
-@gs.study(mode=[*pipes.MODES, "streaming"])
+@gs.study(mode=[*MODES, "streaming"])
 def stress(device: Device, mode: str) -> Trial:
     """A packet that is lost, doubled or torn in any pass is still wrong after the last."""
     facts = {"packets": STRESS_PASSES * GIB // 16}

@@ -6,9 +6,9 @@ import pyopencl as cl
 
 import gpu_study as gs
 from gpu_study.definition import Trial
-from gpu_study.discovery import DeviceInfo
+from gpu_study.device_info import DeviceInfo
 from gpu_study.opencl.device import Device
-from gpu_study.studies.vadd import Vectors
+from gpu_study.studies.vadd.trial import Vectors
 
 from .measuring import Measured, on_h100
 from .table import Row

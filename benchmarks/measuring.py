@@ -9,8 +9,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import gpu_study as gs
-from gpu_study.discovery import DeviceInfo, list_devices
-from gpu_study.drivers import driver_settings
+from gpu_study.device_info import DeviceInfo
+from gpu_study.measure.discovery import list_devices
+from gpu_study.measure.variables import driver_settings
 from gpu_study.opencl.device import Device
 
 GPU_STUDY = [sys.executable, "-m", "gpu_study"]

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 from .errors import StudyError, unknown
 
+Unit = Literal["", "bytes", "count"]  # a count stays whole in a frame that has gaps
+
 MAX_CASES = 10_000
-UNITS = "kmgt"
+SUFFIXES = "kmgt"
 NUMBER = re.compile(
     r"([+-]?(?:\d[\d_]*\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*(?:([kmgt])i?)?(?:b|bytes?)?"
 )
@@ -31,9 +33,9 @@ def choose(what: str, typed: object, choices: Iterable[str]) -> str:
 
 def size_text(size: float) -> str:
     """4096 reads `4 KiB`; a size that is no round number keeps all its digits."""
-    for power in range(len(UNITS), 0, -1):
+    for power in range(len(SUFFIXES), 0, -1):
         if size >= 1024**power and size * 2 % 1024**power == 0:
-            return f"{size / 1024**power:g} {UNITS[power - 1].upper()}iB"
+            return f"{size / 1024**power:g} {SUFFIXES[power - 1].upper()}iB"
     return f"{size:,.0f} B"
 
 
@@ -51,6 +53,8 @@ def listed(typed: object) -> list[Any]:
 
 
 class Axis:
+    unit: Unit = ""
+
     def one(self, name: str, typed: object) -> Any:
         raise NotImplementedError
 
@@ -105,7 +109,7 @@ class Count(Axis):
             raise StudyError(f'{name} "{typed}" is not a number such as 4096, 4K, 4 KiB or 1e6.')
         if re.fullmatch(r"\d{1,3}\.\d{3}", match[0]):
             raise StudyError(f'{name} "{typed}" could have a decimal point or a thousands mark.')
-        value = Decimal(match[1]) * 1024 ** (UNITS.index(match[2]) + 1 if match[2] else 0)
+        value = Decimal(match[1]) * 1024 ** (SUFFIXES.index(match[2]) + 1 if match[2] else 0)
         if value != int(value) or not self.least <= value <= self.most:
             raise StudyError(
                 f"{name} must be a whole number from {self.least:,} to {self.most:,}, "
@@ -114,8 +118,9 @@ class Count(Axis):
         return int(value)
 
 
+@dataclass
 class Size(Count):
-    """A number of bytes."""
+    unit: Unit = "bytes"
 
     def has_digit_groups(self, typed: str, parts: list[str]) -> bool:
         # `64,128` is a likely list of counts, but `65,536` is no likely list of sizes.

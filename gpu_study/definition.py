@@ -3,25 +3,29 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from numbers import Integral
 from numbers import Real as RealNumber
 from typing import TYPE_CHECKING, Any
 
-from .axes import Axis, Choice, Count, Real, Size, listed
+from .axes import Axis, Choice, Count, Real, Size, Unit, listed
 from .errors import StudyError
+from .options import OPTIONS
 
 if TYPE_CHECKING:
-    from .discovery import DeviceInfo
+    from .device_info import DeviceInfo
+    from .store.rounds import Rounds
 
 Case = dict[str, Any]
 Grid = Mapping[str, Iterable[Any]]
+Row = dict[str, Any]
 
-# Options of `run` and columns of the frames: an axis of such a name would be lost among them.
-RESERVED = frozenset(
-    "device profile results label rounds timeout resume env axes progress run study status detail "
-    "seconds seconds_low seconds_high round part noise work ratio verdict gb_per_s gflop_per_s "
-    "speedup drift".split()
+COLUMNS = frozenset(
+    "run study status detail seconds seconds_low seconds_high rounds round part noise work ratio "
+    "verdict gb_per_s gflop_per_s speedup".split()
 )
+# An axis named like an option of `run`, or like a column of the frames, would be lost among them.
+RESERVED = COLUMNS | OPTIONS.keys()
 
 
 @dataclass
@@ -83,19 +87,47 @@ class Trial:
 class Study:
     """A function from a device and one value per axis to a Trial, with the sweep to run it over.
 
-    `plan` gives a profile's cases as grids. Values that the user names replace those of the first
-    grid, and only filter the later ones, which hold extras that are too slow to cross with all.
-    `tidy` refuses a case that makes no sense, or blanks an axis that does not apply to it.
+    Args:
+        plan: Gives a profile's cases as grids. Values that the user names replace those of the
+            first grid, and only filter the later ones: extras that are too slow to cross with all.
+        tidy: Refuses a case that makes no sense, or blanks an axis that does not apply to it.
+        trim: Given a case, the run's settings and the study's records so far, says why the
+            profile leaves the case out after all.
+        columns: The columns that its frame has even when no case ran, each with its unit.
+        figures: The formulas that add columns to a measured case's row.
+        package: Where its `reading` and `plots` are, if it has any.
     """
 
+    name: str
     build: Callable[..., Trial]
     axes: Mapping[str, Axis]
     plan: Callable[[str, "DeviceInfo"], Iterable[Grid]]
     tidy: Callable[[Case], Case] = dict
+    trim: Callable[[Case, Mapping[str, Any], Sequence[Row]], str | None] | None = None
+    columns: Mapping[str, Unit] = field(default_factory=dict)
+    figures: Callable[[Row, "Rounds"], Row] | None = None
+    package: str | None = None
 
     @property
-    def name(self) -> str:
-        return self.build.__name__
+    def units(self) -> dict[str, Unit]:
+        return {name: axis.unit for name, axis in self.axes.items()} | dict(self.columns)
+
+
+@dataclass
+class BuildInWorker:
+    """Stands for a function that needs OpenCL, which only the worker imports."""
+
+    module: str
+    function: str
+
+    def __call__(self, device: object, **case: object) -> Trial:
+        return getattr(import_module(self.module), self.function)(device, **case)
+
+
+def study_in(package: str, **parts: Any) -> Study:
+    """The study that a package is named after. Its `trial` module has a function of that name."""
+    name = package.rpartition(".")[2]
+    return Study(name, BuildInWorker(f"{package}.trial", name), package=package, **parts)
 
 
 def study(misuse: object = None, /, **defaults: object) -> Callable[[Callable[..., Trial]], Study]:
@@ -127,7 +159,7 @@ def study(misuse: object = None, /, **defaults: object) -> Callable[[Callable[..
             raise StudyError(f"{build.__name__} must take ({wanted}): {error}.") from None
         axes = {name: axis_like(name, values) for name, values in defaults.items()}
         grid = {name: axes[name].parse(name, values) for name, values in defaults.items()}
-        return Study(build, axes, lambda profile, info: [grid])
+        return Study(build.__name__, build, axes, lambda profile, info: [grid])
 
     return define
 
@@ -142,8 +174,8 @@ def axis_like(name: str, typed: object) -> Axis:
         return Count(least=1 if all(value > 0 for value in values) else -(2**40))
     if all(isinstance(value, RealNumber) for value in values):
         return Count() if all(value >= 1000 and value % 1 == 0 for value in values) else Real()
-    if name == "size":
-        return Size()
+    if name == "size":  # such as "4K": of bytes or of elements, so it gets no unit
+        return Size(unit="")
     if not all(isinstance(value, str) for value in values):
         raise StudyError(f"The values of axis {name} must be all numbers or all text.")
     return Choice(values)

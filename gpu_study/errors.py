@@ -5,22 +5,11 @@ from difflib import get_close_matches
 
 
 class StudyError(ValueError):
-    """Bad input, no device or an unreadable run. The message names the cause and the way out.
-
-    Example:
-        try:
-            gs.run("pipse")
-        except gs.StudyError as error:
-            print(error)
-    """
+    """Bad input, no device or an unreadable run. The message names the cause and the way out."""
 
 
 class Skip(Exception):
-    """Raised by a study where the device cannot run a case.
-
-    Example:
-        raise gs.Skip("this device has no fp64")
-    """
+    """Raised by a study where the device cannot run a case."""
 
 
 def hint(typed: str, choices: Iterable[str]) -> str:

@@ -9,20 +9,15 @@ import pandas as pd
 from IPython import get_ipython
 
 from .axes import listed
-from .display import Table
 from .errors import StudyError, unknown
-from .frames import Run, load, runs
-from .planning import find_studies, read_axes
-
-OPTIONS = ("device", "profile", "label", "rounds", "timeout", "env")
+from .measure.planning import find_studies, read_axes
+from .options import OPTIONS
+from .report.blocks import Table
+from .store.frames import Run, load, runs
 
 
 def check_parameters(known: Iterable[str]) -> None:
-    """Refuse a misspelt papermill parameter, of which papermill itself only warns.
-
-    Example:
-        gs.notebook.check_parameters(["device", "run"])
-    """
+    """Refuse a misspelt papermill parameter, of which papermill itself only warns."""
     known, shell = list(known), get_ipython()
     for cell in shell.user_ns["In"] if shell else []:
         if cell.startswith("# Parameters\n"):  # how papermill begins the cell that it injects
@@ -36,29 +31,21 @@ def check_parameters(known: Iterable[str]) -> None:
 
 
 def results_folder(results: object = None) -> Path:
-    """The folder given, or `results` beside the notebooks' folder.
-
-    Example:
-        gs.runs(gs.notebook.results_folder())
-    """
+    """The folder given, or `results` beside the notebooks' folder."""
     if results:
         return Path(str(results)).expanduser()
     return Path("../results" if Path.cwd().name == "notebooks" else "results")
 
 
 def load_or_measure(*studies: object, run: Any = None, results: object = None, **named: Any) -> Run:
-    """The saved run if `run` names one, narrowed to the axis values given; else a new run.
-
-    Example:
-        data = gs.notebook.load_or_measure("pipes", run=None, profile="quick", size="4K, 4M")
-    """
+    """The saved run if `run` names one, narrowed to the axis values given; else a new run."""
     check_parameters(["run", "results", *named])
     if not run:
-        from . import runner
+        from .measure import start
 
         if str(named.get("device")).strip().casefold() == "all":
             raise StudyError("A notebook reads one device. For all, use gpu-study report.")
-        return runner.run(*studies, results=results_folder(results), **named)
+        return start.run(*studies, results=results_folder(results), **named)
     saved = load(run if isinstance(run, Run) else str(run))
     axes = {
         name: value for name, value in named.items() if name not in OPTIONS and value is not None
@@ -67,11 +54,7 @@ def load_or_measure(*studies: object, run: Any = None, results: object = None, *
 
 
 def runs_to_compare(base: object, new: object, others: Any, results: object) -> list[str]:
-    """The runs named, or else the last two in the results folder.
-
-    Example:
-        base, new = gs.notebook.runs_to_compare(None, None, None, "results")
-    """
+    """The runs named, or else the last two in the results folder."""
     named = [str(path) for path in (base, new) if path]
     named += map(str, listed(others) if isinstance(others, str) else others or [])
     found = named or list(runs(results_folder(results)).path[-2:])
@@ -83,23 +66,16 @@ def runs_to_compare(base: object, new: object, others: Any, results: object) -> 
 def describe_device(
     run: object, device: object, env: Mapping[str, object] | None
 ) -> dict[str, Any]:
-    """The properties of a saved run's device, or of a device of this machine.
-
-    Example:
-        gs.notebook.describe_device(None, "pocl", None)["compute_units"]
-    """
+    """The properties of a saved run's device, or of a device of this machine."""
     if run:
         return load(str(run)).device
-    from .discovery import list_devices, select
-    from .drivers import driver_settings
+    from .measure.choosing import select
+    from .measure.discovery import list_devices
+    from .measure.variables import driver_settings
 
     return select(list_devices(driver_settings(env or {})), device)[0].public()
 
 
 def table(frame: pd.DataFrame) -> Table:
-    """Show a frame with sizes, times and numbers in readable units.
-
-    Example:
-        gs.notebook.table(run.cases[["size", "seconds", "gb_per_s"]])
-    """
+    """Show a frame with sizes, times and numbers in readable units."""
     return Table(frame)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .store import writing
+from .store.folder import writing
 
 PACKAGE = Path(__file__).parent
 ROOT = PACKAGE if (PACKAGE / "kernels").is_dir() else PACKAGE.parent

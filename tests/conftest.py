@@ -2,7 +2,10 @@ import os
 
 os.environ["PYOPENCL_NO_CACHE"] = "1"  # as in the worker, and before pyopencl is imported
 
+import shutil
+
 import pytest
+from helpers import FROZEN
 from hypothesis import settings
 
 import gpu_study as gs
@@ -42,3 +45,8 @@ def run(tmp_path):
         return gs.run(*studies, **defaults | options)
 
     return small_run
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return shutil.copytree(FROZEN, tmp_path / "run")

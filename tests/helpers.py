@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 import gpu_study as gs
-from gpu_study import store
+from gpu_study.measure.checking import Wrong
+from gpu_study.measure.timing import time_round
 from gpu_study.opencl import programs
+from gpu_study.store import folder as store
 
 ROOT = Path(__file__).parent.parent
 GPU_STUDY = [sys.executable, "-m", "gpu_study"]
@@ -67,3 +69,16 @@ def saved_run(results, cases, more=None, label="node", **device):
         records += [{"case": {"count": count}, "round": n, **one} for n, one in enumerate(outcomes)]
     (folder / "mine.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     return gs.load(folder)
+
+
+def measure(device, build, *case):
+    try:
+        return time_round(device, build(device, *case))
+    except gs.Skip as skip:
+        pytest.skip(str(skip))
+
+
+def assert_wrong(device, build, *case, cause=None):
+    """A skip here is a failure: call `measure` first where the device may lack the case."""
+    with pytest.raises(Wrong, match=cause):
+        time_round(device, build(device, *case))

@@ -12,8 +12,8 @@ import yaml
 from helpers import ROOT
 
 import gpu_study as gs
-from gpu_study.options import read_params
-from gpu_study.planning import find_studies, read_axes
+from gpu_study.measure.params_file import read_params
+from gpu_study.measure.planning import find_studies, read_axes
 
 CONDA_ONLY = ("python>", "pip", "pocl-cpu", "ocl-icd-system")
 

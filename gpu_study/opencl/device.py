@@ -1,29 +1,25 @@
 """The device that a study is given."""
 
-import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
 
 import numpy as np
-import psutil
 import pyopencl as cl
-from cachetools import LRUCache
 from numpy.typing import DTypeLike, NDArray
-from pyopencl.array import Array
 
-from ..discovery import DeviceInfo
+from ..device_info import DeviceInfo
 from ..errors import Skip
 from . import programs
+from .buffers import Output
 from .engines import Engine, split
-from .launching import Action, Launch, Shape
+from .launching import Launch, Shape
+from .room import InputCache, shortage
 
 T = TypeVar("T")
 QUEUE = cl.command_queue_properties
-POISON = np.uint8(0xFF)  # as floats NaN, as integers -1
-LARGEST_NVIDIA_FILL = 2**31 - 1  # beyond it, that driver's clEnqueueFillBuffer can fail or hang
 
 
 class Device:
@@ -36,9 +32,7 @@ class Device:
         self.queues = [self.queue]
         self.held: list[object] = []
         self.calibration: dict[str, Any] = {}
-        self.trimmable: set[str] = set()  # axes that the user left to a profile in a hurry
-        room = min(psutil.virtual_memory().total // 4, 8 << 30)
-        self.cache: LRUCache[Hashable, Any] = LRUCache(room, getsizeof=bytes_in)
+        self.cache = InputCache()
         self.staging = np.empty(0, np.uint8)
         self.others: dict[str, Device] = {}  # the same hardware in further contexts
 
@@ -116,15 +110,6 @@ class Device:
         cl.enqueue_copy(self.queue, buffer, np.ascontiguousarray(array))
         return buffer
 
-    def poison(self, buffer: cl.Buffer) -> None:
-        if self.info.is_nvidia and buffer.size > LARGEST_NVIDIA_FILL:
-            Array(self.queue, buffer.size, np.uint8, data=buffer).fill(POISON)  # by a kernel
-        else:
-            # Some drivers fill one pattern at a time, so a wide pattern is many times faster.
-            width = min(buffer.size & -buffer.size, 16)
-            cl.enqueue_fill_buffer(self.queue, buffer, np.full(width, POISON), 0, buffer.size)
-        self.queue.finish()
-
     def output(self, shape: Shape, dtype: DTypeLike) -> "Output":
         """A poisoned buffer that serves as a kernel's argument and as a Trial's `result`."""
         return Output(self, shape, dtype)
@@ -138,51 +123,20 @@ class Device:
 
     def require(self, *buffers: int, host: int = 0) -> None:
         """Skip the case, before anything is allocated, unless buffers of these sizes fit."""
-        shared = sum(buffers) if self.info.unified_memory else 0
-        if host + shared > psutil.virtual_memory().available:
+        if shortage(self.info, buffers, host):
             self.forget()
-        for what, needed, there in (
-            ("in one buffer", max(buffers, default=0), self.info.max_allocation),
-            ("of device memory", sum(buffers), self.info.memory),
-            ("of host memory", host + shared, psutil.virtual_memory().available),
-        ):
-            if needed > there:
-                raise Skip(f"needs {needed:,} bytes {what}, and there is room for {there:,}")
+        if reason := shortage(self.info, buffers, host):
+            raise Skip(reason)
 
     def cached(self, key: Hashable, make: Callable[[], T]) -> T:
         """Keep inputs and reference answers (arrays, or tuples of them) from round to round."""
-        value = self.cache[key] if key in self.cache else make()
-        if bytes_in(value) <= self.cache.maxsize:
-            self.cache[key] = value
-        return value
+        return self.cache.get_or_make(key, make)
 
     def calibrated(self, key: str, find: Callable[[], T]) -> T:
         """A number or text that is found once, stored with the run, and used by all its rounds."""
         if key not in self.calibration:
             self.calibration[key] = find()
         return self.calibration[key]
-
-    def seconds(self, launch: Action, repeats: int = 3, reset: Action = tuple) -> float:
-        """The least time of a few launches after a first: for calibration, not for results."""
-        times = []
-        for _ in range(repeats + 1):
-            reset()
-            self.wait()
-            start = time.perf_counter()
-            launch()
-            self.wait()
-            times.append(time.perf_counter() - start)
-        return min(times[1:])
-
-    def fastest(
-        self, key: str, ways: Mapping[str, Action], repeats: int = 3, reset: Action = tuple
-    ) -> str:
-        """The name of the quickest of several ways to launch the same work."""
-        if len(ways) == 1:
-            return next(iter(ways))
-        return self.calibrated(
-            key, lambda: min(ways, key=lambda way: self.seconds(ways[way], repeats, reset))
-        )
 
     def timestamps(self, launch: Launch, repeats: int = 3) -> float:
         """A launch's seconds by the device's own clock."""
@@ -200,29 +154,3 @@ class Device:
         for device in (self, *self.others.values()):
             device.cache.clear()
             device.staging = np.empty(0, np.uint8)
-
-
-class Output:
-    def __init__(self, device: Device, shape: Shape, dtype: DTypeLike) -> None:
-        self.device, self.shape, self.dtype = device, shape, np.dtype(dtype)
-        self.buffer = device.buffer(int(np.prod(shape)) * self.dtype.itemsize)
-        self.poison()
-
-    def poison(self) -> None:
-        self.device.poison(self.buffer)
-
-    def __call__(self) -> NDArray[Any]:
-        """The buffer's contents, as an array of your own."""
-        return self.peek().copy()
-
-    def peek(self) -> NDArray[Any]:
-        """The contents in reused pinned memory: quick, but valid only until the next peek."""
-        device, size = self.device, self.buffer.size
-        if device.staging.size < size:
-            device.staging = device.pinned(size, np.uint8)
-        cl.enqueue_copy(device.queue, device.staging[:size], self.buffer)
-        return device.staging[:size].view(self.dtype).reshape(self.shape)
-
-
-def bytes_in(value: object) -> int:
-    return sum(map(bytes_in, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 1)

@@ -1,12 +1,14 @@
 """The OpenCL calls that pyopencl does not offer, through the loader that pyopencl itself uses."""
 
 import ctypes
+import inspect
 from ctypes import byref, c_size_t, c_void_p
 from typing import Any
 
 import pyopencl as cl
 
-LOADER = ctypes.CDLL(cl._cl.__file__)
+# The symbols of pyopencl's extension module include those of the loader that it is linked to.
+LOADER = ctypes.CDLL(inspect.getfile(cl.Context))
 
 
 def handle(thing: Any) -> c_void_p:

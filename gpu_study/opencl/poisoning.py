@@ -7,7 +7,8 @@ import numpy as np
 import pyopencl as cl
 
 from ..definition import Trial
-from .device import POISON, Device
+from .buffers import POISON
+from .device import Device
 
 
 def find_poison(device: Device, trial: Trial) -> None:

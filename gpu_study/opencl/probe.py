@@ -7,7 +7,7 @@ from functools import cache
 
 import pyopencl as cl
 
-from ..discovery import DeviceInfo
+from ..device_info import DeviceInfo
 from .command_buffer import has_command_buffers
 from .engines import split
 from .loader import device_query

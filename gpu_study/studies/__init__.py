@@ -1,21 +1,19 @@
-"""The built-in studies. Each module holds a `STUDY`."""
+"""The built-in studies, a folder each."""
 
-# The columns that a study's frame has even when none of its cases ran.
-FIGURES = {
-    "submission": [
-        "speedup",
-        "speedup_best",
-        "in_flight",
-        "verdict",
-        "mechanism",
-        "kernel_seconds",
-    ],
-    "latency": ["us_per_launch"],
-    "overlap": ["speedup", "speedup_limit", "verdict"],
-    "pipes": ["gb_per_s", "of_copy", "capacity", "passes"],
-    "streaming": ["gb_per_s", "speedup"],
-    "vadd": ["gb_per_s"],
-    "gemm": ["gflop_per_s", "error"],
-    "peak": ["gflop_per_s"],
-}
-NAMES = list(FIGURES)
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from ..definition import Study
+
+NAMES = [
+    "submission",
+    "latency",
+    "overlap",
+    "pipes",
+    "streaming",
+    "vadd",
+    "gemm",
+    "peak",
+]
+BUILT_IN: dict[str, Study] = {name: import_module(f".{name}", __name__).STUDY for name in NAMES}

@@ -1,0 +1,32 @@
+"""The exit statuses and options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from ..options import OPTIONS
+
+FINE, FAILED, REFUSED = 0, 1, 2
+PATH = click.Path(path_type=Path)
+
+device_option = click.option("--device", help=OPTIONS["device"].meaning)
+env_option = click.option(
+    "-e", "--env", multiple=True, metavar="NAME=VALUE", help="A driver variable."
+)
+RUN_OPTIONS = [
+    *(
+        click.option(f"--{name}", metavar=option.placeholder, help=option.meaning)
+        for name, option in OPTIONS.items()
+        if option.placeholder
+    ),
+    click.option("-a", "--axis", multiple=True, metavar="AXIS=V1,V2", help="Values of an axis."),
+    env_option,
+    click.option("--params", type=PATH, help="A YAML file of options and axes."),
+]
+
+
+def run_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(RUN_OPTIONS):
+        command = option(command)
+    return command

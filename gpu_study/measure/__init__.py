@@ -1,0 +1,1 @@
+"""From options to stored records: planning, rounds, workers, timing and checking."""

@@ -1,0 +1,72 @@
+"""`gs.run`: from what the user asks for to sweeps, and on to stored runs."""
+
+import socket
+from collections.abc import Mapping
+from difflib import get_close_matches
+from inspect import cleandoc
+from pathlib import Path
+from typing import Any
+
+from ..axes import Count, Real, choose
+from ..definition import Study
+from ..errors import StudyError
+from ..options import OPTIONS, ROUNDS, TIMEOUT
+from .choosing import select
+from .discovery import list_devices
+from .planning import find_studies, read_axes
+from .resume import resume_run
+from .sweep import Sweep
+from .variables import driver_settings
+
+
+def plan_sweeps(studies: list[Study], options: Mapping[str, Any]) -> list[Sweep]:
+    """One sweep for each device that the options choose."""
+    profile = choose("profile", options.get("profile") or "default", ROUNDS)
+    settings = {
+        "profile": profile,
+        "rounds": Count(1000).one("rounds", options.get("rounds", ROUNDS[profile])),
+        "timeout": Real(0.1, 86400).one("timeout", options.get("timeout", TIMEOUT)),
+        "axes": read_axes(studies, options.get("axes", {})),
+    }
+    variables = driver_settings(options.get("env") or {})
+    chosen = select(list_devices(variables), options.get("device"))
+    progress = options.get("progress", True)
+    return [Sweep(info, studies, settings, variables, progress) for info in chosen]
+
+
+def read_options(studies: list[Study], named: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that have a value, with every other keyword among their `axes`."""
+    axes = {name: values for name, values in named.items() if name not in OPTIONS}
+    for name in axes.keys() - {axis for study in studies for axis in study.axes}:
+        if close := get_close_matches(name, OPTIONS, n=1, cutoff=0.8):
+            raise StudyError(f'Unknown option "{name}". Did you mean "{close[0]}"?')
+    options = {name: named.get(name) for name in OPTIONS}
+    options["axes"] = {**(options["axes"] or {}), **axes}
+    return {name: value for name, value in options.items() if value is not None and value != {}}
+
+
+def run(*studies: object, **options_and_axes: Any) -> Any:
+    """Measure studies, store the run and return it (a list of runs for `device="all"`).
+
+    Example:
+        run = gs.run("pipes", device="pocl", size=["4K", "4M"], dtype="int4")
+
+    Args:
+        studies: Names of built-in studies, or studies of your own. None means all built-in ones.
+    """
+    found = find_studies(studies)
+    options = read_options(found, options_and_axes)
+    if "resume" in options:
+        if options.keys() - {"resume", "progress"}:
+            raise StudyError("A resumed run keeps its own settings. Leave the other options out.")
+        folder = Path(options["resume"]).expanduser()
+        return resume_run(folder, studies, options.get("progress", True))
+    results = Path(options.get("results") or "results").expanduser()
+    label = str(options.get("label") or socket.gethostname())
+    runs = [sweep.start(results, label) for sweep in plan_sweeps(found, options)]
+    return runs if str(options.get("device")).strip().casefold() == "all" else runs[0]
+
+
+run.__doc__ = cleandoc(run.__doc__ or "") + "".join(
+    f"\n    {name}: {option.meaning}" for name, option in OPTIONS.items()
+)

@@ -1,0 +1,40 @@
+"""What fits in the device's memory and the host's."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+import psutil
+from cachetools import LRUCache
+
+from ..device_info import DeviceInfo
+
+T = TypeVar("T")
+LARGEST_CACHE = 8 << 30
+
+
+def shortage(info: DeviceInfo, buffers: Sequence[int], host: int) -> str | None:
+    """Why buffers of these sizes, and that many bytes on the host, do not fit."""
+    shared = sum(buffers) if info.unified_memory else 0
+    for what, needed, there in (
+        ("in one buffer", max(buffers, default=0), info.max_allocation),
+        ("of device memory", sum(buffers), info.memory),
+        ("of host memory", host + shared, psutil.virtual_memory().available),
+    ):
+        if needed > there:
+            return f"needs {needed:,} bytes {what}, and there is room for {there:,}"
+    return None
+
+
+class InputCache(LRUCache[Hashable, Any]):
+    def __init__(self) -> None:
+        super().__init__(min(psutil.virtual_memory().total // 4, LARGEST_CACHE), bytes_in)
+
+    def get_or_make(self, key: Hashable, make: Callable[[], T]) -> T:
+        value = self[key] if key in self else make()
+        if bytes_in(value) <= self.maxsize:
+            self[key] = value
+        return value
+
+
+def bytes_in(value: object) -> int:
+    return sum(map(bytes_in, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 1)

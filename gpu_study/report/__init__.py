@@ -1,0 +1,1 @@
+"""Running notebooks, the page, and the one look of pages and plots."""

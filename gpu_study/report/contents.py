@@ -1,0 +1,71 @@
+"""Which notebooks, and which of their cells, a run's report is made of."""
+
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from ..definition import Study
+from ..errors import StudyError
+from ..reading import offered
+from ..resources import NOTEBOOKS
+from ..store.frames import Run
+from ..studies import BUILT_IN
+from . import page
+
+
+def notebook_sources() -> dict[str, NotebookNode]:
+    """The shipped notebooks, with those of ./notebooks in their place or beside them."""
+    files = {
+        path.name: path
+        for folder in (NOTEBOOKS, Path("notebooks"))
+        for path in folder.glob("*.ipynb")
+    }
+    sources = {}
+    for name, path in sorted(files.items()):
+        try:
+            sources[name] = nbformat.read(path, 4)
+        except (OSError, ValueError, nbformat.ValidationError) as error:
+            raise StudyError(f"Cannot read the notebook {path}: {error}") from None
+    return sources
+
+
+def notebooks_for(run: Run) -> dict[str, NotebookNode]:
+    """A notebook's metadata names its studies, and a cell's `study:` tag the one that it needs."""
+    # A user's study that is named like a built-in one has none of the columns of that notebook.
+    known = {name for name in run.axes if name not in BUILT_IN or run.definition(name)}
+    chosen, covered = {}, set()
+    for name, notebook in notebook_sources().items():
+        studies = notebook.metadata.get("gpu_study", {}).get("studies")
+        if studies is not None and (not studies or known & set(studies)):
+            covered |= known & set(studies)
+            notebook.cells = [cell for cell in notebook.cells if needs(cell) <= known]
+            chosen[name] = notebook
+    return chosen | {
+        f"{name}.ipynb": plain_notebook(name, run.definition(name))
+        for name in run.axes
+        if name not in covered
+    }
+
+
+def needs(cell: NotebookNode) -> set[str]:
+    return {tag.removeprefix("study:") for tag in page.tags(cell) if tag.startswith("study:")}
+
+
+def plain_notebook(name: str, study: Study | None) -> NotebookNode:
+    """For a study that has no notebook: its sentences and plots, or a sweep, and its table."""
+    readings = offered(f"{study.package}.reading") if study else {}
+    plots = offered(f"{study.package}.plots") if study else {}
+    new = nbformat.v4
+    cells = [
+        new.new_markdown_cell(f"# The study `{name}`"),
+        new.new_code_cell("run = None", metadata={"tags": ["parameters"]}),
+        new.new_code_cell(f"import gpu_study as gs\n\ncases = gs.load(run).study({name!r})"),
+    ]
+    for reading in readings:
+        tags = ["headline"] if reading == name else []
+        cells.append(new.new_code_cell(f"gs.findings.{reading}(cases)", metadata={"tags": tags}))
+    cells += [new.new_code_cell(f"gs.plot.{plot}(cases)") for plot in plots or ["sweep"]]
+    table = "gs.notebook.table(cases.drop(columns=['run', 'device', 'study']))"
+    cells.append(new.new_code_cell(table))
+    return new.new_notebook(cells=cells, metadata={"language_info": {"name": "python"}})

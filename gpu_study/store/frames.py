@@ -1,0 +1,194 @@
+"""A saved run as tidy frames. Nothing here needs OpenCL."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from statistics import median
+from typing import Any
+from warnings import warn
+
+import pandas as pd
+
+from ..axes import Unit, choose
+from ..definition import Row, Study
+from ..errors import StudyError
+from ..studies import BUILT_IN
+from .folder import FAILURES, MAIN, STATUSES, Record, read_header, read_records, replace_file
+from .rows import case_row
+from .units import with_units
+
+LEADING = ["run", "device", "study"]
+ALWAYS = ["status", "detail", "seconds", "seconds_low", "seconds_high", "noise"]
+
+
+class Run:
+    """One run of one device: `cases` and `samples` are frames, `path` is its folder."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = path.resolve().name
+        self.header = read_header(path)
+        self.device: dict[str, Any] = self.header["device"]
+        self.axes: dict[str, list[str]] = {
+            name: study["axes"] for name, study in self.header["studies"].items()
+        }
+        # study -> the case's axis values -> its records, one per round
+        self.records: dict[str, dict[tuple[Any, ...], list[Record]]] = {}
+        for name, axes in self.axes.items():
+            by_case = self.records[name] = {}
+            for record in read_records(path, name, axes):
+                key = tuple(record["case"][axis] for axis in axes)
+                by_case.setdefault(key, []).append(record)
+
+    @cached_property
+    def rows(self) -> dict[str, list[Row]]:
+        return {
+            name: [
+                self.whose(name) | case_row(self.definition(name), records)
+                for records in by_case.values()
+            ]
+            for name, by_case in self.records.items()
+        }
+
+    def definition(self, name: str) -> Study | None:
+        """The built-in study of that name, unless this run has a user's study under it."""
+        study, stored = BUILT_IN.get(name), self.header["studies"].get(name)
+        if not (study and stored):
+            return study
+        return study if stored.get("built_in", stored["axes"] == list(study.axes)) else None
+
+    def units(self, name: str) -> dict[str, Unit]:
+        study = self.definition(name)
+        return study.units if study else dict.fromkeys(self.axes[name], "")
+
+    def whose(self, study: str) -> Row:
+        return {"run": self.name, "device": self.device["name"], "study": study}
+
+    @cached_property
+    def cases(self) -> pd.DataFrame:
+        """One row per case, of all studies."""
+        return self.frame(self.axes)
+
+    def study(self, name: str) -> pd.DataFrame:
+        """One study's cases, with its columns alone. Empty if the run lacks the study."""
+        return self.frame(
+            [name if name in self.axes else choose("study", name, {**BUILT_IN, **self.axes})]
+        )
+
+    def frame(self, studies: Iterable[str]) -> pd.DataFrame:
+        rows = [row for name in studies for row in self.rows.get(name, [])]
+        defined = filter(None, map(self.definition, studies))
+        promised = [column for study in defined for column in study.columns]
+        return self.tidy(rows, studies, [*ALWAYS, *promised])
+
+    def tidy(self, rows: list[Row], studies: Iterable[str], columns: list[str]) -> pd.DataFrame:
+        axes = [axis for name in studies for axis in self.axes.get(name, [])]
+        frame = pd.DataFrame(rows)
+        frame = frame.reindex(columns=[*dict.fromkeys([*LEADING, *axes, *columns, *frame])])
+        return with_units(frame, {name: self.units(name) for name in studies}, axes)
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """One row per timing of a case that is `ok`. Baselines are in `baseline_samples`."""
+        return self.timings(of_baselines=False).drop(columns="part")
+
+    @cached_property
+    def baseline_samples(self) -> pd.DataFrame:
+        """One row per timing of a baseline; `part` names it."""
+        return self.timings(of_baselines=True)
+
+    def timings(self, of_baselines: bool) -> pd.DataFrame:
+        rows = [
+            {**self.whose(name), **record["case"], "part": part, "round": record["round"]}
+            | {"seconds": seconds}
+            for name, by_case in self.records.items()
+            for records in by_case.values()
+            if all(record["status"] == "ok" for record in records)
+            for record in records
+            for part, samples in record["samples"].items()
+            if (part != MAIN) == of_baselines
+            for seconds in samples
+        ]
+        return self.tidy(rows, self.axes, ["part", "round", "seconds"])
+
+    def narrowed(self, chosen: Mapping[str, Mapping[str, list[Any]]]) -> "Run":
+        """The same run with only those cases whose axes have the values given, study by study."""
+        run = Run(self.path)
+        for name in chosen.keys() & run.records.keys():
+            run.records[name] = {
+                key: records
+                for key, records in run.records[name].items()
+                if all(
+                    records[0]["case"][axis] in [*values, None]
+                    for axis, values in chosen[name].items()
+                )
+            }
+        return run
+
+    def round_medians(self, study: str, key: tuple[Any, ...]) -> list[float]:
+        return [median(record["samples"][MAIN]) for record in self.records[study][key]]
+
+    @property
+    def complete(self) -> bool:
+        rounds = self.header["settings"]["rounds"]
+        return all(
+            sum(row["status"] != "ok" or row["rounds"] >= rounds for row in self.rows[name])
+            >= study["cases"]
+            for name, study in self.header["studies"].items()
+        )
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        return self.cases[self.cases.status.isin(FAILURES)]
+
+    def counts(self) -> pd.DataFrame:
+        """How many cases of each study ended in each status."""
+        table = pd.crosstab(self.cases.study, self.cases.status)
+        statuses = [status for status in STATUSES if status in table or status == "ok"]
+        table = table.reindex(index=list(self.axes), columns=statuses, fill_value=0)
+        return table.rename_axis(index=None, columns=None)
+
+    def csv(self, study: str) -> str:
+        return self.study(study).map(inert).to_csv(index=False, float_format="%.10g")
+
+    def write_csv(self) -> None:
+        for study in self.axes:
+            replace_file(self.path / f"{study}.csv", self.csv(study))
+
+    def __repr__(self) -> str:
+        return f"Run {self.name} on {self.device['name']}\n{self.counts()}"
+
+    def _repr_html_(self) -> str:
+        title = f"{self.device['name']} ({self.device['platform']})"
+        return self.counts().rename_axis(columns=title).to_html(border=0)
+
+
+def inert(value: object) -> object:
+    """A spreadsheet runs a cell that starts like a formula."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def load(path: "str | PathLike[str] | Run") -> Run:
+    """Open a saved run. This works on a machine with no OpenCL driver."""
+    if isinstance(path, Run):
+        return path
+    folder = Path(path).expanduser()
+    return Run(folder.parent if folder.is_file() else folder)
+
+
+def runs(results: str | PathLike[str] = "results") -> pd.DataFrame:
+    """List the saved runs in a folder and its subfolders, oldest first."""
+    rows = []
+    for file in Path(results).expanduser().glob("**/[!.]*/run.json"):
+        try:
+            header = read_header(file.parent)
+        except StudyError as error:
+            warn(str(error), stacklevel=2)
+            continue
+        device = [header["device"][key] for key in ("name", "platform", "driver")]
+        what = [header["settings"]["profile"], ", ".join(header["studies"]), str(file.parent)]
+        rows.append([file.parent.name, header["started"], header["label"], *device, *what])
+    columns = "run started label device platform driver profile studies path".split()
+    return pd.DataFrame(rows, columns=columns).sort_values(["started", "run"], ignore_index=True)

@@ -1,0 +1,35 @@
+"""Whether a kernel, an upload and a download run at the same time."""
+
+from collections.abc import Iterator
+
+from ...axes import Choice, Size
+from ...definition import Grid, Row, study_in
+from ...device_info import DeviceInfo
+from ...store.intervals import verdict
+from ...store.rounds import Rounds
+from ..shared.sizes import MAX_SIZE, whole
+
+COMMANDS = ["kernel+upload", "kernel+download", "upload+download", "kernel+upload+download"]
+ENGINES = ["default", "copy", "compute"]
+
+
+def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
+    powers = {"quick": [22], "default": [20, 24], "full": [20, 24, 28]}[profile]
+    engines = ENGINES[1:] if info.copy_engines else ENGINES[:1]
+    yield {"commands": COMMANDS, "size": [2**power for power in powers], "engine": engines}
+
+
+def figures(row: Row, rounds: Rounds) -> Row:
+    slowest = max(row["commands"].split("+"), key=lambda part: row[f"{part}_seconds"])
+    limit = rounds.ratio("sequence", slowest)
+    return {"speedup_limit": limit.value, "verdict": verdict(rounds.ratio("sequence"), limit)}
+
+
+STUDY = study_in(
+    __name__,
+    axes={"commands": Choice(COMMANDS), "size": Size(MAX_SIZE), "engine": Choice(ENGINES)},
+    plan=plan,
+    tidy=whole,
+    columns={"speedup": "", "speedup_limit": "", "verdict": ""},
+    figures=figures,
+)

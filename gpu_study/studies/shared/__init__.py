@@ -1,0 +1,1 @@
+"""Work and test data that several studies use."""

@@ -1,0 +1,96 @@
+"""The busy kernel of the submission studies: tasks of a known length, with a known answer."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...definition import Trial
+from ...errors import Skip
+from ...measure.calibration import least_seconds
+from ...measure.checking import Wrong
+from ...opencl.device import Device
+from ...opencl.launching import Launch
+from ...opencl.patterns import Submission, submit
+from ...resources import KERNELS
+
+FACTOR, INCREMENT = 1_664_525, 1_013_904_223  # of full period: no other step count gives the same
+MOST_STEPS = 2**32 - 1
+BUSY_KERNEL = KERNELS / "busy.cl"
+
+
+def chain(starts: NDArray[np.uint32], steps: int) -> NDArray[np.uint32]:
+    """What `steps` multiply-adds make of each start, by the geometric series."""
+    power = pow(FACTOR, steps, (FACTOR - 1) << 32)
+    series = (power - 1) // (FACTOR - 1)
+    return starts * (power % 2**32) + INCREMENT * series % 2**32
+
+
+class Tasks:
+    def __init__(self, device: Device, count: int, group_size: int, steps: int) -> None:
+        self.device, self.count, self.group_size = device, count, group_size
+        self.results = device.output(count * group_size, np.uint32)
+        self.tickets = device.output(2 * count, np.uint32)
+        self.counter = device.upload(np.zeros(1, np.uint32))
+        numbers = map(np.uint32, (steps, FACTOR, INCREMENT, 0))
+        buffers = (self.results, self.counter, self.tickets)
+        self.kernel = device.kernel(BUSY_KERNEL, "busy", *buffers, *numbers)
+        self.expected = chain(np.arange(count * group_size, dtype=np.uint32), steps)
+
+    def launches(self) -> list[Launch]:
+        group, queue = self.group_size, self.device.queue
+        return [
+            Launch(queue, self.kernel, group, group, task * group) for task in range(self.count)
+        ]
+
+    def fused(self) -> Launch:
+        return self.device.launcher(self.kernel, self.count * self.group_size, self.group_size)
+
+    def submission(self, pattern: str, events: bool = False, profiling: bool = False) -> Submission:
+        if pattern == "fused":
+            queue = self.device.new_queue(profiling=profiling)
+            launch = self.fused().on(queue)
+            return Submission(launch.with_event if events else launch, "one launch", queues=[queue])
+        return submit(self.device, pattern, self.launches(), events, profiling)
+
+    def trial(self, way: Submission) -> Trial:
+        return Trial(way.launch, self.results, self.expected, reset=way.prepare, queues=way.queues)
+
+    def order(self) -> NDArray[np.uint32]:
+        """Each task's start and end in the last launch, as places in one order from 0."""
+        tickets = self.tickets()
+        tickets -= tickets.min()
+        if not np.array_equal(np.sort(tickets), np.arange(len(tickets))):
+            raise Wrong("the tasks did not each start and end exactly once")
+        return tickets.reshape(-1, 2)
+
+    def in_flight(self) -> int:
+        changes = np.tile([1, -1], self.count)[self.order().ravel().argsort()]
+        return int(changes.cumsum().max())
+
+
+def tiny_tasks(device: Device, count: int) -> Tasks:
+    tasks = Tasks(device, count, group_size=1, steps=1)
+    numbers = map(np.uint32, (FACTOR, INCREMENT))
+    tasks.kernel = device.kernel(BUSY_KERNEL, "tiny", tasks.results, *numbers)
+    return tasks
+
+
+def host_for(device: Device, pattern: str, study: str) -> Device:
+    """A context per study: on NVIDIA, launches cost more where many queues have been."""
+    return device.in_parts if pattern == "multiple_engine" else device.apart(study)
+
+
+def steps_for(device: Device, group_size: int, seconds: float) -> int:
+    """How many steps keep one work-group busy for this long."""
+    if group_size > device.info.max_group_size:
+        raise Skip(f"the device's largest work-group is {device.info.max_group_size}")
+
+    def steps_per_second() -> float:
+        steps = 1024
+        while (took := least_seconds(device, Tasks(device, 1, group_size, steps).fused())) < 2e-3:
+            if steps > MOST_STEPS // 4:
+                raise Wrong("the busy kernel takes no time, however many steps it is given")
+            steps *= 4
+        return steps / took
+
+    rate = device.calibrated(f"steps per second {group_size}", steps_per_second)
+    return min(max(1, round(rate * seconds)), MOST_STEPS)

@@ -1,0 +1,104 @@
+"""The plain copy that other ways of moving data are held against."""
+
+import math
+from ctypes import c_size_t
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+from ...definition import Trial
+from ...device_info import DeviceInfo
+from ...measure.calibration import fastest
+from ...opencl.device import Device
+from ...opencl.launching import Action, Launch, in_turn
+from ...opencl.loader import LOADER, check, handle
+from ...resources import KERNELS
+from .words import expected_words, word_maker
+
+COPY_KERNEL = KERNELS / "copy.cl"
+
+
+def block_shape(info: DeviceInfo) -> dict[str, int]:
+    """copy.h's block. A CPU core streams best alone, and a GPU needs many loads in flight."""
+    return {"LANES": 1, "DEPTH": 4096} if info.is_cpu else {"LANES": 256, "DEPTH": 2}
+
+
+def block_bytes(shape: dict[str, int]) -> int:
+    return 16 * shape["LANES"] * shape["DEPTH"]
+
+
+class Hop(NamedTuple):
+    source: cl.Buffer
+    target: cl.Buffer
+    lap: int  # of the source
+    ahead: int  # how many laps further on it lands in the target
+
+
+def back_and_forth(first: cl.Buffer, second: cl.Buffer, passes: int, laps: int) -> list[Hop]:
+    """The data moves on by a lap each time it comes back, if there is more than one."""
+    hops = []
+    for number in range(passes):
+        trip, is_back = divmod(number, 2)
+        if is_back:
+            hops.append(Hop(second, first, trip % laps, ahead=1 if laps > 1 else 0))
+        else:
+            hops.append(Hop(first, second, trip % laps, ahead=0))
+    return hops
+
+
+def copy_kernels(device: Device, hops: list[Hop], size: int) -> list[Action]:
+    shape = block_shape(device.info)
+    if not device.info.is_cpu:
+        shape["DEPTH"] = 1  # with no reservation to pay for, the smallest blocks are quickest
+    lanes = shape["LANES"]
+
+    @cache
+    def kernel(source: cl.Buffer, target: cl.Buffer, ahead: int) -> cl.Kernel:
+        counts = map(np.uint32, (size // 4, ahead))
+        return device.kernel(COPY_KERNEL, "copy", source, target, *counts, **shape)
+
+    extent = (math.ceil(size / block_bytes(shape)) * lanes, 1)
+    return [
+        Launch(device.queue, kernel(source, target, ahead), extent, (lanes, 1), (0, lap))
+        for source, target, lap, ahead in hops
+    ]
+
+
+def runtime_copies(device: Device, hops: list[Hop], size: int) -> list[Action]:
+    def copy(source: cl.Buffer, target: cl.Buffer, lap: int, ahead: int) -> Action:
+        span = map(c_size_t, (lap * size, (lap + ahead) * size, size))
+        arguments = (*map(handle, (device.queue, source, target)), *span, 0, None, None)
+        return lambda: check(LOADER.clEnqueueCopyBuffer(*arguments), "clEnqueueCopyBuffer")
+
+    return [copy(*hop) for hop in hops]
+
+
+def plain_copy(device: Device, size: int, passes: int = 1, laps: int = 1) -> Trial:
+    """Copy back and forth by the faster of a kernel and the runtime's own copy.
+
+    Like a pipe's packets, the data walks through buffers that are `laps` times its size.
+    """
+    source, target = device.buffer(size * laps), device.output(size * laps // 4, np.uint32)
+    # By kernels, as a pipe is reset, so that both start with their data in the same caches.
+    poison = word_maker(device, target.buffer, size * laps, poison=True)
+    reset = in_turn([poison, word_maker(device, source, size)])
+    hops = back_and_forth(source, target.buffer, passes, laps)
+
+    ways = {
+        "copy kernel": in_turn(copy_kernels(device, hops, size)),
+        "runtime copy": in_turn(runtime_copies(device, hops, size)),
+    }
+    way = fastest(device, f"copy {size} {passes} {laps}", ways, ways.__getitem__, 7, reset)
+    return Trial(
+        ways[way],
+        lambda: target.peek()[(laps - 1) * size // 4 :],
+        expected_words(device, size),
+        bytes_moved=2 * size,
+        reset=reset,
+        poison=poison,
+        passes=passes,
+        queues=[device.queue],
+        facts={"mechanism": way},
+    )

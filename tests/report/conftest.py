@@ -1,0 +1,34 @@
+import json
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture(scope="module")
+def awkward_home(tmp_path_factory):
+    """An environment with another `python3` kernel, a start-up file and a headless backend."""
+    home = tmp_path_factory.mktemp("home")
+    for name, text in {
+        "jupyter/kernels/python3/kernel.json": json.dumps(
+            {"argv": ["false"], "display_name": "x", "language": "python"}
+        ),
+        "ipython/profile_default/startup/stop.py": "import os; os._exit(1)",
+    }.items():
+        (home / name).parent.mkdir(parents=True)
+        (home / name).write_text(text)
+    folders = {
+        "JUPYTER_PATH": home / "jupyter",
+        "IPYTHONDIR": home / "ipython",
+        "JUPYTER_RUNTIME_DIR": home / "runtime",
+    }
+    return os.environ | {"MPLBACKEND": "Agg"} | {name: str(path) for name, path in folders.items()}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
