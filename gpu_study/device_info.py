@@ -2,6 +2,10 @@
 
 from dataclasses import asdict, dataclass, field
 
+from .makes import MAKES, Ways, lanes_per_unit, ways_of
+
+HELD_BY_PYTHON = 2**29  # the worker, its driver and a notebook, before any data
+
 
 @dataclass(frozen=True)
 class DeviceInfo:
@@ -20,7 +24,7 @@ class DeviceInfo:
     clock_mhz: int
     memory: int
     max_allocation: int
-    cache: int
+    cache: int  # as the driver reports it, which is often the first level
     local_memory: int
     max_group_size: int
     max_item_sizes: list[int]
@@ -34,6 +38,13 @@ class DeviceInfo:
     compute_engines: int
     copy_engines: int
     tree: list[str]
+    device_id: int  # the model's, or 0
+    architecture: str  # such as sm_90 or gfx90a, or empty
+    cores: int  # what runs a work-group: an SM, a CU, an Xe-core, or a CPU core that we may use
+    items_per_core: int  # work-items that a core holds at once, with up to 128 registers each
+    last_cache: int  # the real size, or a bound above it
+    host_memory: int  # under the limits of a container or a batch job
+    fault: str = ""  # why the runtime cannot be used for measuring
     loader_env: dict[str, str] = field(default_factory=dict)  # loads this driver alone
 
     @property
@@ -43,6 +54,56 @@ class DeviceInfo:
     @property
     def is_nvidia(self) -> bool:
         return self.platform.startswith("NVIDIA")
+
+    @property
+    def make(self) -> str:
+        """A GPU's maker, whichever driver runs it: "nvidia", "amd", "intel" or empty."""
+        return "" if self.is_cpu else MAKES.get(self.vendor_id, "")
+
+    @property
+    def ways(self) -> Ways:
+        return ways_of(self.make, self.platform, self.unified_memory)
+
+    @property
+    def compute_capability(self) -> int:
+        """The hardware's major version under NVIDIA's driver, and else 0."""
+        return int(self.architecture[3:-1]) if self.architecture.startswith("sm_") else 0
+
+    @property
+    def strength(self) -> int:
+        """Roughly the millions of multiply-adds that a GPU does in a second."""
+        lanes = lanes_per_unit(self.make, self.architecture, self.sub_group_sizes)
+        return self.compute_units * lanes * self.clock_mhz
+
+    @property
+    def usable_host_memory(self) -> int:
+        return max((self.host_memory - HELD_BY_PYTHON) * 3 // 4, self.host_memory // 8)
+
+    @property
+    def usable_memory(self) -> int:
+        """What the buffers of a planned case may add up to. A desktop needs some of a card too."""
+        on_device = self.memory * 7 // 8
+        return min(on_device, self.usable_host_memory) if self.unified_memory else on_device
+
+    def fitting(self, size: int, buffers: float, host: float = 0) -> int:
+        """`size`, halved until that many buffers and host arrays of it fit together."""
+        in_host = host + buffers if self.unified_memory else host
+        while (
+            size > self.max_allocation
+            or size * buffers > self.usable_memory
+            or size * in_host > self.usable_host_memory
+        ):
+            size //= 2
+        return size
+
+    def group_size(self, wanted: int) -> int:
+        """The largest power of two, up to `wanted`, that the device takes as a work-group."""
+        most = min(wanted, self.max_group_size, self.max_item_sizes[0])
+        return 2 ** (most.bit_length() - 1)
+
+    def resident_groups(self, group_size: int) -> int:
+        """How many work-groups, of all kernels together, are sure to run at the same time."""
+        return self.cores * max(self.items_per_core // group_size, 1)
 
     @property
     def identity(self) -> tuple[str, str, str, int]:

@@ -1,38 +1,102 @@
 """Which of the devices the user means."""
 
 import re
+from collections.abc import Iterable
+from warnings import warn
 
 from ..device_info import DeviceInfo
 from ..errors import StudyError, hint
 
+GROUPS = ("all", "gpus")
+
 
 def select(found: list[DeviceInfo], typed: object) -> list[DeviceInfo]:
-    text = plain("" if typed is None else str(typed))
-    if text == "all":
-        return found
-    if text.isdecimal() and int(text) < len(found):
-        return [found[int(text)]]
-    if text in ("", "gpu", "cpu"):
-        matches = [info for info in found if text in ("", info.type)][:1]
-    elif text.isdecimal() and len(text) < 3:  # a wrong index, not a model number
-        matches = []
+    """The devices that a word, an index or a list of them names, each once and all usable."""
+    parts = parts_of(typed)
+    whole_name = [info for info in found if plain(info.name) == plain(str(typed))]
+    if whole_name:  # it may hold a comma
+        parts = [str(typed)]
+    chosen = {info.identity: info for part in parts for info in usable(found, part)}
+    return list(chosen.values())
+
+
+def means_several(typed: object) -> bool:
+    """Whether the choice stands for a list of runs, however many devices this machine has."""
+    parts = parts_of(typed)
+    return is_list(typed) or len(parts) > 1 or plain(parts[0]) in GROUPS
+
+
+def is_list(typed: object) -> bool:
+    return isinstance(typed, Iterable) and not isinstance(typed, str)
+
+
+def parts_of(typed: object) -> list[str]:
+    if isinstance(typed, Iterable) and not isinstance(typed, str):
+        texts = [str(one) for one in typed]
+        if not texts:
+            raise StudyError("The list of devices is empty.")
     else:
-        matches = [info for info in found if text in plain(platform_names(info))] or [
-            info for info in found if text in plain(f"{info.name} {info.pci}")
-        ]
-    if len(matches) == 1:
+        texts = ["" if typed is None else str(typed)]
+    # Mesa's names have commas inside brackets.
+    parts = [part for text in texts for part in re.split(r",(?![^(]*\))", text)]
+    return [part.strip() for part in parts if part.strip()] or [""]
+
+
+def usable(found: list[DeviceInfo], typed: str) -> list[DeviceInfo]:
+    text, candidates = plain(typed), matching(found, typed)
+    sound = [info for info in candidates if not info.fault]
+    faults = {fault_text(info): info for info in candidates if info.fault}
+    if not sound:
+        raise StudyError(" ".join(faults))
+    if text in ("", "gpu", "cpu", *GROUPS):
+        for fault in faults:
+            warn(fault, stacklevel=1)
+        return sound if text == "all" else each_card_once(sound) if text == "gpus" else sound[:1]
+    if len(sound) > 1:
+        raise StudyError(
+            f'"{typed}" matches several devices. Give the index of one: {menu(found, sound)}.'
+        )
+    return sound
+
+
+def matching(found: list[DeviceInfo], typed: str) -> list[DeviceInfo]:
+    text = plain(typed)
+    if text in ("", "all"):
+        matches = found
+    elif text in ("gpu", "gpus", "cpu"):
+        matches = [info for info in found if info.type == text.removesuffix("s")]
+    elif text.isdecimal() and len(text) < 3:  # an index, not a model number
+        matches = found[int(text) :][:1]
+    else:
+        matches = (
+            [info for info in found if text in plain(platform_names(info))]
+            or [info for info in found if text == plain(info.name)]
+            or [info for info in found if text in plain(device_names(info))]
+        )
+    if matches:
         return matches
-    menu = ", ".join(
+    words = plain(" ".join(f"{platform_names(info)} {info.name}" for info in found)).split()
+    raise StudyError(
+        f'No device matches "{typed}".{hint(text, words)} Devices: {menu(found, found)}.'
+    )
+
+
+def each_card_once(cards: list[DeviceInfo]) -> list[DeviceInfo]:
+    """Two drivers can offer one card. Its tiles share the address too, but under one driver."""
+    first_driver = {info.pci: info.platform for info in reversed(cards)}
+    return [info for info in cards if not info.pci or info.platform == first_driver[info.pci]]
+
+
+def fault_text(info: DeviceInfo) -> str:
+    return f"{info.name} ({info.platform}, driver {info.driver}) cannot be used: {info.fault}."
+
+
+def menu(found: list[DeviceInfo], shown: list[DeviceInfo]) -> str:
+    return ", ".join(
         f"{index} {info.name} ({info.platform})"
         for index, info in enumerate(found)
-        if info in (matches or found)
+        if info in shown
     )
-    if matches:
-        raise StudyError(f'"{typed}" matches several devices. Give the index of one: {menu}.')
-    words = [
-        word for info in found for word in plain(f"{platform_names(info)} {info.name}").split()
-    ]
-    raise StudyError(f'No device matches "{typed}".{hint(text, words)} Devices: {menu}.')
 
 
 def plain(name: str) -> str:
@@ -41,3 +105,7 @@ def plain(name: str) -> str:
 
 def platform_names(info: DeviceInfo) -> str:
     return info.platform.replace("PoCL", "PoCL Portable Computing Language")
+
+
+def device_names(info: DeviceInfo) -> str:
+    return f"{info.name} {info.architecture} {info.pci}"

@@ -1,79 +1,96 @@
 """Which devices there are, the default one first."""
 
 import os
-import sys
 from collections.abc import Mapping
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
 from warnings import warn
 
+from cachetools import LRUCache
+
 from ..device_info import DeviceInfo
 from ..errors import StudyError
+from .drivers import LEFT_TO_THE_LOADER, Driver, installed_drivers
 from .variables import driver_settings
-from .workers import WorkerLost, warm_worker
+from .workers import Worker, WorkerLost
 
 if TYPE_CHECKING:
     import pandas as pd
 
 LISTING_SECONDS = 30.0
+NO_DEVICE = (
+    "No OpenCL device was found. Install your GPU's OpenCL driver, or a CPU runtime: this "
+    "package's `cpu` extra on x86-64, or PoCL (pocl-cpu on conda-forge, pocl-opencl-icd on Debian)."
+)
+
+# Listing starts a process for each driver, which a second run in a notebook need not wait for.
+listings: LRUCache[object, list[DeviceInfo]] = LRUCache(16)
 
 
 def list_devices(env: Mapping[str, str]) -> list[DeviceInfo]:
-    try:
-        found = ask_loader(env)
-    except WorkerLost:
-        found = ask_each_driver(env)
-    # A loader can list one platform twice, and loaders differ in their order.
-    distinct = {info.identity: info for info in found}.values()
+    drivers = installed_drivers()
+    conditions = (*drivers, frozenset(env.items()), frozenset(os.sched_getaffinity(0)))
+    if conditions not in listings:
+        listings[conditions] = in_order(ask_all(drivers, env))
+    return list(listings[conditions])
+
+
+def in_order(found: list[DeviceInfo]) -> list[DeviceInfo]:
+    # Two files can announce one driver.
+    distinct = {info.identity: info for info in reversed(found)}.values()
     if not distinct:
-        raise StudyError(
-            "No OpenCL device was found. Install your GPU's OpenCL driver, or PoCL for the CPU "
-            "(pocl-cpu on conda-forge, pocl-binary-distribution on PyPI)."
-        )
+        raise StudyError(NO_DEVICE)
     return sorted(distinct, key=preference)
 
 
 def preference(info: DeviceInfo) -> tuple[object, ...]:
-    """The strongest GPU comes first, then the CPU runtime that can run most."""
+    """The strongest GPU comes first, then the CPU runtime that can run most, then faulty ones."""
     if info.is_cpu:
-        return True, -info.native_pipes, -info.command_buffers - info.sub_groups, info.identity
-    return False, info.unified_memory, -info.compute_units * info.clock_mhz, info.identity
+        merits = (info.native_pipes, info.command_buffers + info.sub_groups)
+    else:
+        merits = (not info.unified_memory, info.strength)
+    return bool(info.fault), info.is_cpu, *(-merit for merit in merits), info.identity
 
 
-def ask_loader(env: Mapping[str, str]) -> list[DeviceInfo]:
-    worker = warm_worker(env)
-    if worker.pool:
-        with suppress(WorkerLost):  # it may have died while idle, which is no driver's fault
-            return worker.call("opencl.probe", "describe_all", timeout=LISTING_SECONDS)
-    return worker.call("opencl.probe", "describe_all", timeout=LISTING_SECONDS)
-
-
-def ask_each_driver(env: Mapping[str, str]) -> list[DeviceInfo]:
-    """One driver that crashes takes the loader with it, so give each a process of its own."""
+def ask_all(drivers: list[Driver], env: Mapping[str, str]) -> list[DeviceInfo]:
+    """Each driver is asked in a process of its own, all at the same time."""
+    drivers = drivers or [LEFT_TO_THE_LOADER]
+    loader_envs = [driver.alone() for driver in drivers]
+    workers = [Worker({**env, **alone}) for alone in loader_envs]
     found = []
-    for file in driver_files():
-        alone = {"OCL_ICD_VENDORS": str(file)}
+    with ThreadPoolExecutor(len(workers)) as threads:
         try:
-            found += [replace(info, loader_env=alone) for info in ask_loader({**env, **alone})]
-        except WorkerLost as lost:
-            warn(f"The driver in {file.name} is broken and left out: {lost}", stacklevel=1)
+            for infos, alone in zip(threads.map(ask, workers, drivers), loader_envs, strict=True):
+                found += [replace(info, loader_env=alone) for info in infos]
+        finally:
+            for worker in workers:
+                worker.stop()
     return found
 
 
-def driver_files() -> list[Path]:
-    if chosen := os.environ.get("OCL_ICD_VENDORS"):
-        return sorted(Path(chosen).glob("*.icd"))
-    spec = find_spec("pyopencl")
-    wheel = [Path(spec.origin).with_name(".libs")] if spec and spec.origin else []
-    folders = [Path(sys.prefix, "etc/OpenCL/vendors"), Path("/etc/OpenCL/vendors"), *wheel]
-    return [file for folder in folders for file in sorted(folder.glob("*.icd"))]
+def ask(worker: Worker, driver: Driver) -> list[DeviceInfo]:
+    """A driver's devices, with one of each model tried out."""
+    try:
+        found = worker.call("opencl.probe", "describe_all", driver.library, timeout=LISTING_SECONDS)
+    except (WorkerLost, OSError) as cause:
+        warn(f"The driver in {driver.name} is broken and left out: {cause}", stacklevel=1)
+        return []
+    models = {info.name: info for info in found}
+    faults = {model: try_out(worker, info) for model, info in models.items()}
+    return [replace(info, fault=faults[info.name]) for info in found]
+
+
+def try_out(worker: Worker, info: DeviceInfo) -> str:
+    try:
+        return worker.call("opencl.health", "fault_of", info.identity, timeout=LISTING_SECONDS)
+    except WorkerLost as lost:
+        return f"it does not survive a trivial kernel ({lost})"
 
 
 def devices(env: Mapping[str, object] | None = None) -> "pd.DataFrame":
     """One row per OpenCL device, the default one first. The index is a valid `device=`."""
     import pandas as pd
 
+    listings.clear()
     return pd.DataFrame(info.public() for info in list_devices(driver_settings(env or {})))

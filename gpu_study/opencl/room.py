@@ -3,10 +3,10 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
-import psutil
 from cachetools import LRUCache
 
 from ..device_info import DeviceInfo
+from ..host import available_memory, memory_limit
 
 T = TypeVar("T")
 LARGEST_CACHE = 8 << 30
@@ -18,7 +18,7 @@ def shortage(info: DeviceInfo, buffers: Sequence[int], host: int) -> str | None:
     for what, needed, there in (
         ("in one buffer", max(buffers, default=0), info.max_allocation),
         ("of device memory", sum(buffers), info.memory),
-        ("of host memory", host + shared, psutil.virtual_memory().available),
+        ("of host memory", host + shared, available_memory()),
     ):
         if needed > there:
             return f"needs {needed:,} bytes {what}, and there is room for {there:,}"
@@ -27,7 +27,7 @@ def shortage(info: DeviceInfo, buffers: Sequence[int], host: int) -> str | None:
 
 class InputCache(LRUCache[Hashable, Any]):
     def __init__(self) -> None:
-        super().__init__(min(psutil.virtual_memory().total // 4, LARGEST_CACHE), bytes_in)
+        super().__init__(min(memory_limit() // 4, LARGEST_CACHE), bytes_in)
 
     def get_or_make(self, key: Hashable, make: Callable[[], T]) -> T:
         value = self[key] if key in self else make()

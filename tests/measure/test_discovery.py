@@ -2,7 +2,9 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pyopencl as cl
 import pytest
@@ -43,8 +45,7 @@ def node():
     ],
 )
 def test_a_device_is_found_by_what_people_call_it(node, monkeypatch, typed, index):
-    monkeypatch.setattr(discovery, "ask_loader", lambda env: node)
-    found = discovery.list_devices({})
+    found = discovery.in_order(node)
     assert [info.platform[:4] for info in found] == ["NVID", "NVID", "Inte", "PoCL"]
     assert select(found, typed) == [found[index]]
 
@@ -63,7 +64,7 @@ def test_the_command_and_the_frame_list_the_same_devices():
 @pytest.fixture
 def vendors(tmp_path):
     """A folder of drivers for the loader, and an environment in which it is the only one."""
-    if list(discovery.Path(cl.__file__).with_name(".libs").glob("*.icd")):
+    if list(Path(cl.__file__).with_name(".libs").glob("*.icd")):
         pytest.skip("pyopencl's wheel always adds its own PoCL")
     (tmp_path / "vendors").mkdir()
     return tmp_path / "vendors", os.environ | {"OCL_ICD_VENDORS": str(tmp_path / "vendors")}
@@ -84,7 +85,7 @@ def test_a_driver_that_crashes_does_not_hide_the_others(vendors, tmp_path):
         ["cc", "-shared", "-xc", "-", "-o", tmp_path / "bad.so"], input=source, check=True
     )
     (folder / "bad.icd").write_text(f"{tmp_path}/bad.so\n")
-    shutil.copy(next(file for file in discovery.driver_files() if "pocl" in file.name), folder)
+    shutil.copy(next(Path(sys.prefix).glob("etc/OpenCL/vendors/pocl.icd")), folder)
     done = cli("run", "vadd", "-a", "size=4K", "--rounds", 1, env=env, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "bad.icd is broken" in done.stderr
