@@ -111,3 +111,11 @@ class DeviceInfo:
 
     def public(self) -> dict[str, object]:
         return {key: value for key, value in asdict(self).items() if key != "loader_env"}
+
+
+def sizes_text(sizes: list[int]) -> str:
+    """PoCL offers every sub-group size up to 4,096, which reads better as a range."""
+    ordered = sorted(sizes)
+    if len(ordered) > 2 and ordered == list(range(ordered[0], ordered[-1] + 1)):
+        return f"{ordered[0]} to {ordered[-1]}"
+    return ", ".join(map(str, ordered))
