@@ -1,8 +1,6 @@
 """The built-in studies, a folder each."""
 
 from importlib import import_module
-from importlib.util import find_spec
-from typing import Any
 
 from ..definition import Study
 
@@ -17,3 +15,5 @@ NAMES = [
     "peak",
 ]
 BUILT_IN: dict[str, Study] = {name: import_module(f".{name}", __name__).STUDY for name in NAMES}
+# What studies of the user's can share, by `Study.kind`: a stored run is read without their code.
+KINDS: dict[str, Study] = {}
