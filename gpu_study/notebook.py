@@ -1,66 +1,224 @@
-"""What the notebooks call to turn their parameters into a run, and to show a table."""
+"""What the notebooks call to turn their parameters into a run, and to show it."""
 
-import ast
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 from IPython import get_ipython
+from IPython.display import display
 
 from .axes import listed
+from .definition import Study
 from .errors import StudyError, unknown
 from .measure.planning import find_studies, read_axes
 from .options import OPTIONS
-from .report.blocks import Table
+from .paths import as_typed, located, results_folder
+from .reading.outcome import outcome, problems
+from .report.blocks import Block, Sentence, Table
+from .report.parameters import check_parameters, in_report, injected_names, written_names
+from .report.text import column_texts, joined
 from .store.frames import Run, load, runs
 
+__all__ = [
+    "beside",
+    "check_parameters",
+    "describe_device",
+    "load_or_measure",
+    "measure_like",
+    "results_folder",
+    "runs_to_compare",
+    "table",
+]
 
-def check_parameters(known: Iterable[str]) -> None:
-    """Refuse a misspelt papermill parameter, of which papermill itself only warns."""
-    known, shell = list(known), get_ipython()
-    for cell in shell.user_ns["In"] if shell else []:
-        if cell.startswith("# Parameters\n"):  # how papermill begins the cell that it injects
-            for node in ast.walk(ast.parse(cell)):
-                if (
-                    isinstance(node, ast.Name)
-                    and type(node.ctx) is ast.Store
-                    and node.id not in known
-                ):
-                    raise unknown("parameter", node.id, known)
+PARAMETERS = ["run", *(name for name in OPTIONS if name not in ("axes", "progress"))]
+NOT_MEASURED = "Nothing is measured while `run` names a saved run. Set run = None to try this."
 
-
-def results_folder(results: object = None) -> Path:
-    """The folder given, or `results` beside the notebooks' folder."""
-    if results:
-        return Path(str(results)).expanduser()
-    return Path("../results" if Path.cwd().name == "notebooks" else "results")
+measured_with: WeakKeyDictionary[Run, dict[str, Any]] = WeakKeyDictionary()
 
 
-def load_or_measure(*studies: object, run: Any = None, results: object = None, **named: Any) -> Run:
-    """The saved run if `run` names one, narrowed to the axis values given; else a new run."""
-    check_parameters(["run", "results", *named])
-    if not run:
-        from .measure import start
+def load_or_measure(
+    *studies: object, parameters: Mapping[str, Any] | None = None, **named: Any
+) -> Run:
+    """The saved run if `run` names one, narrowed to the axis values given; else a new run.
 
-        if str(named.get("device")).strip().casefold() == "all":
-            raise StudyError("A notebook reads one device. For all, use gpu-study report.")
-        return start.run(*studies, results=results_folder(results), **named)
-    saved = load(run if isinstance(run, Run) else str(run))
-    axes = {
-        name: value for name, value in named.items() if name not in OPTIONS and value is not None
-    }
-    return saved.narrowed(read_axes(find_studies(studies), axes)) if axes else saved
+    Args:
+        parameters: The notebook's `globals()`, for what its parameters cell sets.
+        named: `run`, options of `gs.run` and axes. They win over `parameters`.
+    """
+    found = find_studies(studies)
+    if parameters is None:
+        check_parameters(["run", "results", *named])
+    else:
+        named = parameters_for(found, parameters) | named
+    saved = named.pop("run", None)
+    data = opened(saved) if saved else measure(studies, named)
+    show(outcome(data, in_notebook=True))
+    return narrowed(data, found, named) if saved else data
+
+
+def opened(run: object) -> Run:
+    return run if isinstance(run, Run) else load(located(run))
+
+
+def parameters_for(studies: list[Study], namespace: Mapping[str, Any]) -> dict[str, Any]:
+    known = list(dict.fromkeys([*PARAMETERS, *(axis for one in studies for axis in one.axes)]))
+    check_parameters(known, strict=True)
+    written = written_names(known)
+    # Another cell's variable may be named like an axis.
+    names = known if written is None else [*written, *injected_names()]
+    return {name: namespace[name] for name in names if name in known and name in namespace}
+
+
+def narrowed(saved: Run, studies: list[Study], named: Mapping[str, Any]) -> Run:
+    axes = {name: value for name, value in named.items() if name not in OPTIONS}
+    axes = {name: value for name, value in axes.items() if value is not None}
+    if not in_report() and not saved.axes.keys() & {study.name for study in studies}:
+        raise StudyError(
+            f"{as_typed(saved.path)} has {joined(saved.axes)}, and this notebook reads "
+            f"{joined(study.name for study in studies)}."
+        )
+    if not axes:
+        return saved
+    chosen = read_axes(studies, axes)
+    data = saved.narrowed(chosen)
+    refuse_unmatched(saved, data, chosen)
+    return data
+
+
+def refuse_unmatched(saved: Run, left: Run, chosen: Mapping[str, Mapping[str, list[Any]]]) -> None:
+    """An axis may empty one study of a notebook, if it finds something in another."""
+    filtered = [name for name in saved.axes if chosen.get(name) and saved.records[name]]
+    for axis in dict.fromkeys(axis for name in filtered for axis in chosen[name]):
+        having = [name for name in filtered if axis in chosen[name]]
+        if not any(left.study(name).reindex(columns=[axis])[axis].count() for name in having):
+            existing = [
+                f"{name} has {other} {', '.join(values_of(saved.study(name), other))}"
+                for name in having
+                for other in chosen[name]
+            ]
+            raise StudyError(f"No case of this run matches the parameters: {'; '.join(existing)}.")
+
+
+def values_of(cases: pd.DataFrame, axis: str) -> Iterable[str]:
+    return dict.fromkeys(column_texts(cases.dropna(subset=axis), axis))
+
+
+def measure(studies: Iterable[object], named: dict[str, Any]) -> Run:
+    from .measure import start
+
+    if named.get("resume"):  # it keeps its own settings, whatever the other parameters say
+        data = start.run(*own_studies(studies), resume=located(named["resume"]))
+    else:
+        refuse_several(named.get("device"), named.get("env"))
+        named["results"] = results_folder(named.get("results"))
+        data = start.run(*studies, **named)
+        data = data[0] if isinstance(data, list) else data
+    options = {name: named.get(name) for name in ("device", "results", "label", "env")}
+    settings = {name: data.header["settings"][name] for name in ("profile", "rounds", "timeout")}
+    measured_with[data] = options | settings
+    return data
+
+
+def own_studies(studies: Iterable[object]) -> list[Study]:
+    return [study for study in find_studies(studies) if not study.package]
+
+
+def refuse_several(device: object, env: Mapping[str, object] | None) -> None:
+    if len(chosen_devices(device, env)) > 1:
+        raise StudyError("A notebook reads one device. For several, use gpu-study report.")
+
+
+def chosen_devices(device: object, env: Mapping[str, object] | None) -> list[Any]:
+    from .measure.choosing import select
+    from .measure.discovery import list_devices
+    from .measure.variables import driver_settings
+
+    return select(list_devices(driver_settings(env or {})), device)
+
+
+def measure_like(data: Run, *studies: object, **named: Any) -> Run | None:
+    """Measure other studies with the device and options of `data`. None if that was a saved run."""
+    if data not in measured_with:
+        show([Sentence(NOT_MEASURED)])
+        return None
+    run = measure(studies, measured_with[data] | named)
+    show(outcome(run, in_notebook=True))
+    return run
+
+
+def beside(data: Run, variant: Study, study: str, **axes: Any) -> pd.DataFrame:
+    """A study's cases with those of your own variant added, for that study's plots and tables.
+
+    The variant is measured as `data` was, and is not stored. Beside a saved run it is left out.
+
+    Args:
+        axes: Values for the variant's own axes. Any other axis of the study gets the one value
+            given, which names the variant's cases: `kernel="mine"`.
+    """
+    built_in = data.study(study)
+    names = {axis: value for axis, value in axes.items() if axis not in variant.axes}
+    for axis in names.keys() - data.axes.get(study, names):
+        raise unknown("axis", axis, [*variant.axes, *data.axes[study]])
+    if data not in measured_with:
+        show([Sentence(NOT_MEASURED)])
+        return built_in
+    own = {axis: value for axis, value in axes.items() if axis in variant.axes}
+    with TemporaryDirectory() as results:
+        run = measure([variant], measured_with[data] | own | {"results": results})
+    show(problems(run, skips=True))
+    rows = [row | names | data.whose(study) for row in run.rows[variant.name]]
+    return data.tidy([*data.rows.get(study, []), *rows], [study], list(built_in))
+
+
+def show(blocks: Iterable[Block]) -> None:
+    """A report says these things once, in places of its own."""
+    if get_ipython() and not in_report():
+        display(*blocks)
 
 
 def runs_to_compare(base: object, new: object, others: Any, results: object) -> list[str]:
-    """The runs named, or else the last two in the results folder."""
-    named = [str(path) for path in (base, new) if path]
-    named += map(str, listed(others) if isinstance(others, str) else others or [])
-    found = named or list(runs(results_folder(results)).path[-2:])
-    if len(found) < 2:
+    """The runs named, or else the latest two in the results folder that share measured cases."""
+    named = [path for path in (base, new) if path]
+    named += listed(others) if isinstance(others, str) else others or []
+    paths = [path.path if isinstance(path, Run) else located(path) for path in named]
+    if len(paths) == 1:
         raise StudyError("There must be two runs to compare: set base and new to their folders.")
-    return found
+    if not paths:
+        paths = latest_pair(results_folder(results))
+        earlier, later = map(as_typed, paths)
+        show(
+            [Sentence(f"The latest two runs that share cases: base is {earlier}, new is {later}.")]
+        )
+    return list(map(str, paths))
+
+
+def latest_pair(results: Path) -> list[Path]:
+    paths = map(Path, reversed(runs(results).path.tolist()))
+    later: list[tuple[Path, set[tuple[object, ...]]]] = []
+    for path in paths:
+        if path.is_relative_to(results / "examples"):
+            continue
+        cases = measured_cases(load(path))
+        for later_path, later_cases in later:
+            if cases & later_cases:
+                return [path, later_path]
+        later.append((path, cases))
+    raise StudyError(
+        f"No two runs in {as_typed(results)} share a measured case. Run a notebook twice, or set "
+        "base and new to two runs' folders."
+    )
+
+
+def measured_cases(run: Run) -> set[tuple[object, ...]]:
+    return {
+        (study, *case)
+        for study, by_case in run.records.items()
+        for case, records in by_case.items()
+        if records[0]["status"] == "ok"
+    }
 
 
 def describe_device(
@@ -68,14 +226,11 @@ def describe_device(
 ) -> dict[str, Any]:
     """The properties of a saved run's device, or of a device of this machine."""
     if run:
-        return load(str(run)).device
-    from .measure.choosing import select
-    from .measure.discovery import list_devices
-    from .measure.variables import driver_settings
-
-    return select(list_devices(driver_settings(env or {})), device)[0].public()
+        return opened(run).device
+    return chosen_devices(device, env)[0].public()
 
 
-def table(frame: pd.DataFrame) -> Table:
-    """Show a frame with sizes, times and numbers in readable units."""
-    return Table(frame)
+def table(frame: pd.DataFrame | pd.Series, title: str = "") -> Table:
+    """Show a frame in readable units, each figure with its interval, and folded if it is long."""
+    frame = pd.DataFrame(frame) if isinstance(frame, pd.Series) else frame
+    return Table(frame.reset_index() if any(frame.index.names) else frame, title)

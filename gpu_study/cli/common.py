@@ -14,6 +14,13 @@ device_option = click.option("--device", help=OPTIONS["device"].meaning)
 env_option = click.option(
     "-e", "--env", multiple=True, metavar="NAME=VALUE", help="A driver variable."
 )
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "json", "markdown"], case_sensitive=False),
+    default="text",
+    help="Of standard output, which holds nothing else.",
+)
 RUN_OPTIONS = [
     *(
         click.option(f"--{name}", metavar=option.placeholder, help=option.meaning)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..report.blocks import Code, Sentence, Table
 from ..store.frames import Run
+from .caveats import disturbance_note, failure_note, is_disturbed
 
 Data: TypeAlias = Run | pd.DataFrame
 
@@ -23,39 +24,62 @@ def measured(data: Data, study: str) -> pd.DataFrame:
 
 
 def why_empty(data: Data, study: str) -> str:
-    cases = cases_of(data, study)
-    reasons = [detail.split("\n")[0][:120] for detail in cases.detail[cases.status != "ok"]]
+    return commonest_reason(cases_of(data, study))
+
+
+def commonest_reason(cases: pd.DataFrame) -> str:
+    reasons = [
+        detail.split("\n")[0][:120].rstrip(".:") for detail in cases.detail[cases.status != "ok"]
+    ]
     return mode(reasons) if reasons else "this run has none of the cases that it takes"
 
 
 Reading = Sentence | Table | Code | None
+Read = Callable[[pd.DataFrame], str | pd.DataFrame | Table | None]
 
 
 def reading_of(
-    study: str, lead: str = ""
-) -> Callable[[Callable[[pd.DataFrame], str | pd.DataFrame | None]], Callable[[Data], Reading]]:
-    """Hand a reading its study's measured cases. With none, only a leading one says so."""
+    study: str, lead: str = "", every_case: bool = False
+) -> Callable[[Read], Callable[[Data], Reading]]:
+    """Hand a reading its study's measured cases, or with `every_case` the others too.
 
-    def decorate(
-        read: Callable[[pd.DataFrame], str | pd.DataFrame | None],
-    ) -> Callable[[Data], Reading]:
+    With none measured, only a reading with a `lead` says so. A sentence is followed by what
+    failed in its study, and says so if it rests on a disturbed case.
+    """
+
+    def decorate(read: Read) -> Callable[[Data], Reading]:
         @wraps(read)
         def reading(data: Data) -> Reading:
-            cases = measured(data, study)
-            if cases.empty:
-                return (
-                    Sentence(f"{lead} was not measured: {why_empty(data, study)}.")
-                    if lead
-                    else None
-                )
-            found = read(cases)
-            if isinstance(found, pd.DataFrame):
-                return Table(found) if len(found) else None
-            return found if isinstance(found, Code) else Sentence(found) if found else None
+            return read_with_caveats(read, cases_of(data, study), lead, every_case)
 
         return reading
 
     return decorate
+
+
+def read_with_caveats(read: Read, cases: pd.DataFrame, lead: str, every_case: bool) -> Reading:
+    def found_in(part: pd.DataFrame) -> str | pd.DataFrame | Table | None:
+        ok = part[part.status == "ok"]
+        return read(part if every_case else ok) if len(ok) else None
+
+    if not (cases.status == "ok").any():
+        return Sentence(nothing_measured(cases, lead)) if lead else None
+    found = found_in(cases)
+    if isinstance(found, pd.DataFrame):
+        return Table(found) if len(found) else None
+    if isinstance(found, Table | Code) or not found:
+        return found or None  # type: ignore[return-value]
+    # A sentence rests on the disturbed cases if it reads otherwise without them.
+    disturbed = is_disturbed(cases)
+    rests_on_them = disturbed.any() and found_in(cases[~disturbed]) != found
+    caveats = [disturbance_note(cases[disturbed]) if rests_on_them else "", failure_note(cases)]
+    return Sentence(" ".join(filter(None, [found, *caveats])))
+
+
+def nothing_measured(cases: pd.DataFrame, lead: str) -> str:
+    if note := failure_note(cases):
+        return f"{lead} has no figures. {note}"
+    return f"{lead} was not measured: {commonest_reason(cases)}."
 
 
 def best(cases: pd.DataFrame, figure: str) -> pd.Series:

@@ -1,15 +1,29 @@
-"""Text, code and tables that show in a notebook and in the report, and always stay text."""
+"""Text, code and tables for a notebook, the page, a terminal and Markdown. They stay text."""
 
+import re
 from dataclasses import dataclass
 from html import escape
 
 import pandas as pd
 
-from .text import column_texts
+from .text import counted, worded
 
-MOST_ROWS = 200
-UNBROKEN = 26  # characters: a number with its interval stays on one line
+MOST_ROWS = 10_000  # as many as a study may have cases
+UNFOLDED_ROWS, UNFOLDED_LINES = 16, 45
+UNBROKEN = 28  # characters: a number with its interval stays on one line
+PHONE_CHARACTERS = 48
 PLAIN = "tex2jax_ignore mathjax_ignore"  # else JupyterLab reads $...$ as mathematics
+
+
+def markdown_text(text: str) -> str:
+    """Nothing in it formats, links or mentions. An underscore within a word does none of these."""
+    special = r"[\\`*\[\]<>|$~&#@]|(?<![^\W_])_|_(?![^\W_])|(?<=:)/(?=/)"
+    return re.sub(special, r"\\\g<0>", " ".join(text.split()))
+
+
+def folded(summary: str, content: str) -> str:
+    """A browser's search opens it."""
+    return f'<details class="fold"><summary>{escape(summary)}</summary>{content}</details>'
 
 
 class Sentence(str):
@@ -19,39 +33,117 @@ class Sentence(str):
     def _repr_html_(self) -> str:
         return f'<p class="reading {PLAIN}">{escape(self)}</p>'
 
+    def markdown(self) -> str:
+        return markdown_text(self)
+
+
+class Heading(Sentence):
+    def _repr_html_(self) -> str:
+        return f'<h4 class="{PLAIN}">{escape(self)}</h4>'
+
+    def markdown(self) -> str:
+        return f"### {markdown_text(self)}"
+
 
 class Code(Sentence):
+    """Lines that stay as they are. With a `language`, they are coloured."""
+
+    language = ""
+    caption = ""  # with one, long code is folded under it
+
     def _repr_html_(self) -> str:
-        return f"<pre><code>{escape(self)}</code></pre>"
+        shown = f"<pre><code>{self.coloured()}</code></pre>"
+        lines = len(self.splitlines())
+        if self.caption and lines > UNFOLDED_LINES:
+            return folded(f"{self.caption} ({counted(lines, 'line')})", shown)
+        return shown
 
+    def coloured(self) -> str:
+        if not self.language:
+            return escape(self)
+        from pygments import highlight
+        from pygments.formatters import HtmlFormatter
+        from pygments.lexers import get_lexer_by_name
 
-def cell(text: str) -> str:
-    whole = ' class="whole"' if len(text) <= UNBROKEN else ""
-    return f"<td{whole}>{escape(text)}</td>"
+        formatter = HtmlFormatter(nowrap=True, noclasses=True)
+        return highlight(str(self), get_lexer_by_name(self.language), formatter).rstrip()
+
+    def markdown(self) -> str:
+        longest = max(map(len, re.findall("`+", self)), default=0)
+        fence = "`" * max(3, longest + 1)
+        return f"{fence}{self.language}\n{self}\n{fence}"
 
 
 @dataclass(repr=False)
 class Table:
+    """A frame in readable units. Columns `x`, `x_low` and `x_high` show as one."""
+
     frame: pd.DataFrame
+    title: str = ""
 
     def worded(self) -> pd.DataFrame:
-        shown = self.frame.head(MOST_ROWS)
-        return pd.DataFrame({name: column_texts(shown, name) for name in shown})
+        return worded(self.frame.head(MOST_ROWS))
+
+    def left_out(self) -> str:
+        more = len(self.frame) - MOST_ROWS
+        return f"Not shown: {counted(more, 'more row')}." if more > 0 else ""
 
     def __repr__(self) -> str:
-        return self.worded().to_string(index=False) if len(self.frame) else ""
+        if self.frame.empty:
+            return ""
+        texts = self.worded()
+        rows = [[" ".join(text.split()) for text in row] for row in [texts.columns, *texts.values]]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return "\n".join(filter(None, [self.title, *lines, self.left_out()]))
+
+    def markdown(self) -> str:
+        if self.frame.empty:
+            return ""
+        texts = self.worded()
+        rows = [texts.columns, ["---"] * texts.shape[1], *texts.values]
+        table = "\n".join(f"| {' | '.join(map(markdown_text, row))} |" for row in rows)
+        return "\n\n".join(filter(None, [markdown_text(self.title), table, self.left_out()]))
 
     def __html__(self) -> str:
         if self.frame.empty:
             return ""
-        head = "".join(f"<th>{escape(str(name).replace('_', ' '))}</th>" for name in self.frame)
-        body = "".join(
-            "<tr>" + "".join(map(cell, row)) + "</tr>"
-            for row in self.worded().itertuples(index=False)
+        table = html_table(self.worded())
+        if self.left_out():
+            table += f"<p>{self.left_out()}</p>"
+        if len(self.frame) > UNFOLDED_ROWS:
+            return folded(f"{self.title or 'Table'} ({counted(len(self.frame), 'row')})", table)
+        return (
+            f'<p class="caption {PLAIN}">{escape(self.title)}</p>{table}' if self.title else table
         )
-        more = len(self.frame) - MOST_ROWS
-        note = f"<p>{more:,} more rows are not shown.</p>" if more > 0 else ""
-        table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-        return f'<div class="table {PLAIN}">{table}</div>{note}'
 
     _repr_html_ = __html__
+
+
+Block = Sentence | Table
+
+
+def html_table(texts: pd.DataFrame) -> str:
+    """One that a phone cannot hold is marked, and its cells named, so that rows can wrap there."""
+    is_wide = least_characters(texts) > PHONE_CHARACTERS
+    names = [f' data-name="{escape(name)}"' if is_wide else "" for name in texts]
+
+    def cell(text: str, name: str) -> str:
+        if not text:
+            return "<td></td>"
+        kind = ' class="lines"' if "\n" in text else ' class="long"' if len(text) > UNBROKEN else ""
+        return f"<td{kind}{name}>{escape(text)}</td>"
+
+    head = "".join(f"<th>{escape(name)}</th>" for name in texts)
+    body = "".join(f"<tr>{''.join(map(cell, row, names))}</tr>" for row in texts.values)
+    table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    return f'<div class="table{" wide" if is_wide else ""} {PLAIN}">{table}</div>'
+
+
+def least_characters(texts: pd.DataFrame) -> int:
+    """A table's width with every cell wrapped at its spaces."""
+    longest_words = [
+        max(map(len, " ".join([str(name), *column]).split()), default=0)
+        for name, column in texts.items()
+    ]
+    return sum(longest_words) + 2 * len(longest_words)

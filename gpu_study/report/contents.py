@@ -1,5 +1,7 @@
 """Which notebooks, and which of their cells, a run's report is made of."""
 
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import nbformat
@@ -7,27 +9,46 @@ from nbformat import NotebookNode
 
 from ..definition import Study
 from ..errors import StudyError
+from ..paths import project_folder
 from ..reading import offered
 from ..resources import NOTEBOOKS
 from ..store.frames import Run
 from ..studies import BUILT_IN
 from . import page
+from .parameters import with_defaults
 
 
-def notebook_sources() -> dict[str, NotebookNode]:
-    """The shipped notebooks, with those of ./notebooks in their place or beside them."""
+def notebook_sources(own_axes: Iterable[str] = ()) -> dict[str, NotebookNode]:
+    """The shipped notebooks, with those of ./notebooks in their place or beside them.
+
+    What a reader tries out stays out: the cells tagged `explore`, and the parameters' values.
+    """
     files = {
         path.name: path
-        for folder in (NOTEBOOKS, Path("notebooks"))
+        for folder in (NOTEBOOKS, project_folder() / "notebooks")
         for path in folder.glob("*.ipynb")
     }
+    axes = {axis for study in BUILT_IN.values() for axis in study.axes} | {*own_axes}
     sources = {}
     for name, path in sorted(files.items()):
-        try:
-            sources[name] = nbformat.read(path, 4)
-        except (OSError, ValueError, nbformat.ValidationError) as error:
-            raise StudyError(f"Cannot read the notebook {path}: {error}") from None
+        notebook = sources[name] = read_notebook(path)
+        notebook.cells = [cell for cell in notebook.cells if "explore" not in page.tags(cell)]
+        shipped = read_notebook(NOTEBOOKS / name) if (NOTEBOOKS / name).exists() else None
+        defaults = "\n".join(cell.source for cell in parameter_cells(shipped)) if shipped else ""
+        for cell in parameter_cells(notebook):
+            cell.source = with_defaults(cell.source, defaults, axes)
     return sources
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    try:
+        return nbformat.read(path, 4)
+    except (OSError, ValueError, nbformat.ValidationError) as error:
+        raise StudyError(f"Cannot read the notebook {path}: {error}") from None
+
+
+def parameter_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if "parameters" in page.tags(cell)]
 
 
 def notebooks_for(run: Run) -> dict[str, NotebookNode]:
@@ -35,7 +56,7 @@ def notebooks_for(run: Run) -> dict[str, NotebookNode]:
     # A user's study that is named like a built-in one has none of the columns of that notebook.
     known = {name for name in run.axes if name not in BUILT_IN or run.definition(name)}
     chosen, covered = {}, set()
-    for name, notebook in notebook_sources().items():
+    for name, notebook in notebook_sources(chain(*run.axes.values())).items():
         studies = notebook.metadata.get("gpu_study", {}).get("studies")
         if studies is not None and (not studies or known & set(studies)):
             covered |= known & set(studies)

@@ -43,6 +43,7 @@ class Plot(Figure):
     """A figure that shows itself in a notebook, with a description, whatever the backend."""
 
     alt = ""
+    narrow_columns = 1
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, Any]]:
         image = BytesIO()
@@ -56,10 +57,16 @@ class Plot(Figure):
 
 
 def panels(
-    alt: str, rows: int = 1, columns: int = 1, height: float = 3.9, **share: Any
+    alt: str,
+    rows: int = 1,
+    columns: int = 1,
+    height: float = 3.9,
+    narrow_columns: int = 1,
+    **share: Any,
 ) -> tuple[Plot, Any]:
+    """A grid of panels. On a phone they are laid out again, `narrow_columns` abreast."""
     figure = Plot(figsize=(WIDTH, height), layout="constrained")
-    figure.alt = alt
+    figure.alt, figure.narrow_columns = alt, narrow_columns
     return figure, figure.subplots(rows, columns, squeeze=False, **share)
 
 

@@ -1,5 +1,6 @@
 """Runs a notebook in this environment, whatever other kernels are registered."""
 
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,6 +14,7 @@ from traitlets import default
 from ..store.folder import replace_file
 from ..store.privacy import scrub
 from . import page
+from .parameters import IN_REPORT
 
 
 class OwnKernel(KernelSpecManager):
@@ -34,6 +36,9 @@ def execute(source: Path, target: Path, folder: Path, parameters: dict[str, Any]
                 # Sockets in a private folder: a TCP port would be open to every user of the node.
                 where = {"ip": f"{private}/kernel", "connection_file": f"{private}/kernel.json"}
                 super().__init__(kernel_spec_manager=OwnKernel(), transport="ipc", **where, **given)
+
+            async def start_kernel(self, **given: Any) -> None:  # type: ignore[override]
+                await super().start_kernel(**given, env=os.environ | {IN_REPORT: "1"})
 
         papermill.execute_notebook(
             str(source),

@@ -1,6 +1,7 @@
 """Numbers, values and lists as people read them."""
 
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 import pandas as pd
@@ -8,22 +9,32 @@ import pandas as pd
 from ..axes import size_text
 from ..store.units import unit_of
 
+ENDINGS = {"seconds": "time", "gb_per_s": "GB/s", "gflop_per_s": "GFLOP/s"}
+
 
 def number(value: float) -> str:
     """Three significant digits, and never an exponent for a large number."""
     return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
 
 
+def time_unit(seconds: float) -> tuple[float, str]:
+    if seconds >= 1:
+        return 1, "s"
+    return (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+
+
 def duration(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    scale, unit = time_unit(seconds)
     return f"{number(seconds * scale)} {unit}"
 
 
 def value_text(value: Any, unit: str = "") -> str:
+    if not pd.api.types.is_scalar(value):
+        return str(value)
     if pd.isna(value):
         return ""
-    if isinstance(value, str):
-        return value
+    if not isinstance(value, Real) and not pd.api.types.is_bool(value):
+        return str(value)
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
     if unit == "bytes":
@@ -50,9 +61,44 @@ def case_texts(cases: pd.DataFrame, axes: Iterable[str]) -> list[str]:
     ]
 
 
+def interval_text(value: float, low: float, high: float, unit: str = "") -> str:
+    """Such as `8.28 µs (8.10 to 8.41)`: the ends are in the value's unit."""
+    if pd.isna(value) or pd.isna(low) or pd.isna(high):
+        return value_text(value, unit)
+    scale = time_unit(value)[0] if unit == "seconds" else 1
+    return f"{value_text(float(value), unit)} ({number(low * scale)} to {number(high * scale)})"
+
+
 def with_interval(cases: pd.DataFrame, name: str) -> list[str]:
+    unit = unit_of(cases, name)
     parts = zip(cases[name], cases[f"{name}_low"], cases[f"{name}_high"], strict=True)
-    return ["" if pd.isna(row[0]) else "{} ({} to {})".format(*map(number, row)) for row in parts]
+    return [interval_text(*row, unit) for row in parts]
+
+
+def with_ends(frame: pd.DataFrame) -> list[str]:
+    """The columns that have an interval."""
+    return [name for name in frame if f"{name}_low" in frame and f"{name}_high" in frame]
+
+
+def column_title(name: object) -> str:
+    """A time carries its own unit, so its column is not headed `seconds`."""
+    title = str(name)
+    for ending, said in ENDINGS.items():
+        if title == ending or title.endswith(f"_{ending}"):
+            title = title.removesuffix(ending) + said
+    return title.replace("_", " ") if title.isidentifier() or "/s" in title else title
+
+
+def worded(frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame as text, with each figure and its interval in one column."""
+    figures = with_ends(frame)
+    ends = {f"{name}_{end}" for name in figures for end in ("low", "high")}
+    names = [name for name in frame if name not in ends]
+    texts = {
+        name: with_interval(frame, name) if name in figures else column_texts(frame, name)
+        for name in names
+    }
+    return pd.DataFrame(texts, dtype=object).set_axis(list(map(column_title, names)), axis=1)
 
 
 def joined(items: Iterable[object]) -> str:

@@ -1,0 +1,85 @@
+"""What happened in a run: what it holds, and what failed, was disturbed or is missing."""
+
+import shlex
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..paths import as_typed
+from ..report.blocks import Block, Code, Sentence
+from ..report.text import counted, joined
+from ..store.folder import FAILURES
+from ..store.frames import Run
+from .caveats import causes_of, is_disturbed, summarised
+
+MOST_REASONS = 10
+
+
+def outcome(run: Run, in_notebook: bool) -> list[Block]:
+    statuses = run.cases.status.value_counts()
+    counts = (
+        joined(f"{count:,} {status}" for status, count in statuses.items())
+        if len(statuses)
+        else "none"
+    )
+    blocks: list[Block] = [
+        Sentence(
+            f"{run.device['name']} ({run.device['platform']}), in {as_typed(run.path)}. "
+            f"Cases: {counts}."
+        ),
+        *problems(run, skips="ok" not in statuses),
+    ]
+    if not run.complete:
+        folder = as_typed(run.path)
+        way = f"set resume = {folder!r}" if in_notebook else f"add --resume {shlex.quote(folder)}"
+        blocks.append(Sentence(f"{unfinished(run)} To finish it, {way}."))
+    return blocks
+
+
+def problems(run: Run, skips: bool = False) -> list[Block]:
+    """Each reason for a failure once, with its lines intact, and then the disturbed cases."""
+    statuses = [*FAILURES, "skipped"] if skips else FAILURES
+    reasons = list(by_reason(run, run.cases[run.cases.status.isin(statuses)]))
+    blocks: list[Block] = []
+    for which, detail in reasons[:MOST_REASONS]:
+        is_lines = "\n" in detail
+        blocks += (
+            [Sentence(f"{which}:"), Code(detail)] if is_lines else [Sentence(f"{which}: {detail}")]
+        )
+    if more := reasons[MOST_REASONS:]:
+        blocks.append(Sentence(f"The `detail` column has {counted(len(more), 'more reason')}."))
+    for study, cases in run.cases[is_disturbed(run.cases)].groupby("study", sort=False):
+        blocks.append(Sentence(f"disturbed: {which_cases(run, study, cases)}: {causes_of(cases)}"))
+    return blocks
+
+
+def by_reason(run: Run, cases: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    for (study, status, detail), group in cases.groupby(["study", "status", "detail"], sort=False):
+        yield f"{status}: {which_cases(run, study, group)}", detail
+
+
+def which_cases(run: Run, study: str, cases: pd.DataFrame) -> str:
+    values = summarised(cases, run.axes[study])
+    return f"{counted(len(cases), 'case')} of {study}" + (values and f" ({values})")
+
+
+def missing(run: Run) -> pd.DataFrame:
+    """For each study that is unfinished, how many of its cases lack some rounds or all."""
+    rounds, rows = run.header["settings"]["rounds"], []
+    for name, study in run.header["studies"].items():
+        begun = run.rows[name]
+        short = sum(row["status"] == "ok" and row["rounds"] < rounds for row in begun)
+        if short or len(begun) < study["cases"]:
+            rows.append([name, study["cases"], study["cases"] - len(begun), short])
+    return pd.DataFrame(rows, columns=["study", "planned", "not begun", "short of rounds"])
+
+
+def unfinished(run: Run) -> str:
+    table, rounds = missing(run), run.header["settings"]["rounds"]
+    lacks = {"not begun": "not begun", "short of rounds": f"with fewer than {rounds} rounds"}
+    parts = []
+    for column, words in lacks.items():
+        if count := table[column].sum():
+            studies = ", ".join(table.study[table[column] > 0])
+            parts.append(f"{counted(count, 'case')} {words} ({studies})")
+    return f"This run is unfinished, with {joined(parts)}." if parts else ""
