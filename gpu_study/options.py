@@ -1,5 +1,7 @@
 """The options of a run. Python, the command line, YAML files and notebooks all take these."""
 
+import shlex
+import sys
 from typing import NamedTuple
 
 TIMEOUT = 120.0
@@ -24,3 +26,12 @@ OPTIONS = {
     "axes": Option('Axis values by name. "pipes.size" sets an axis of one study alone.'),
     "progress": Option("Whether to show progress."),
 }
+
+
+def spelled(option: str, value: object) -> str:
+    """An option as it is typed in the interface that the user is in, for advice."""
+    click = sys.modules.get("click")
+    context = click.get_current_context(silent=True) if click else None
+    if context and context.command.callback.__module__.startswith("gpu_study.cli"):
+        return f"--{option} {shlex.quote(str(value))}"
+    return f"{option}={value}" if isinstance(value, int | float) else f'{option}="{value}"'

@@ -11,7 +11,7 @@ from ..axes import Count, Real, choose
 from ..definition import Study
 from ..errors import StudyError
 from ..options import OPTIONS, ROUNDS, TIMEOUT
-from .choosing import select
+from .choosing import means_several, select
 from .discovery import list_devices
 from .planning import find_studies, read_axes
 from .resume import resume_run
@@ -46,7 +46,7 @@ def read_options(studies: list[Study], named: Mapping[str, Any]) -> dict[str, An
 
 
 def run(*studies: object, **options_and_axes: Any) -> Any:
-    """Measure studies, store the run and return it (a list of runs for `device="all"`).
+    """Measure studies, store the run and return it (a list of runs for "all", "gpus" or a list).
 
     Example:
         run = gs.run("pipes", device="pocl", size=["4K", "4M"], dtype="int4")
@@ -64,7 +64,7 @@ def run(*studies: object, **options_and_axes: Any) -> Any:
     results = Path(options.get("results") or "results").expanduser()
     label = str(options.get("label") or socket.gethostname())
     runs = [sweep.start(results, label) for sweep in plan_sweeps(found, options)]
-    return runs if str(options.get("device")).strip().casefold() == "all" else runs[0]
+    return runs if means_several(options.get("device")) else runs[0]
 
 
 run.__doc__ = cleandoc(run.__doc__ or "") + "".join(

@@ -72,6 +72,7 @@ class Sweep:
                 study.name: {
                     "axes": list(study.axes),
                     "cases": len(self.cases[study.name]),
+                    "planned": [list(case.values()) for case in self.cases[study.name]],
                     "built_in": bool(study.package),
                 }
                 for study in self.studies

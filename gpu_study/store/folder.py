@@ -18,6 +18,7 @@ FORMAT = 1
 STATUSES = ("ok", "skipped", "wrong", "error", "crashed", "timeout")
 FAILURES = STATUSES[2:]
 MAIN = "case"  # the key of a case's own samples, beside those of its baselines
+CODE = "code.ndjson"  # not .jsonl, which is a study's record
 
 Record = dict[str, Any]
 
@@ -32,13 +33,12 @@ def writing(path: Path) -> Iterator[None]:
 
 def create(results: Path, header: dict[str, Any]) -> Path:
     """Make a run's folder. It appears whole, under a name that no other run has."""
-    words = f"{header['started'][:19].replace(':', '')} {header['label'][:40]} "
-    stem = re.sub(r"\W+", "-", words + header["device"]["name"][:40]).strip("-")
+    stem = folder_name(header)
     draft = results / f".{uuid.uuid4().hex}"
     with writing(results):
         try:
             draft.mkdir(parents=True)
-            replace_file(draft / "run.json", json.dumps({"format": FORMAT, **header}, indent=1))
+            replace_file(draft / "run.json", header_text(header))
             for attempt in count(1):
                 folder = results / (stem if attempt == 1 else f"{stem}-{attempt}")
                 try:
@@ -50,6 +50,20 @@ def create(results: Path, header: dict[str, Any]) -> Path:
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     return folder
+
+
+def folder_name(header: dict[str, Any]) -> str:
+    device = header["device"]
+    words = [header["started"][:19].replace(":", ""), header["label"][:40], device["name"][:40]]
+    if device["type"] != "cpu":  # a node may hold eight of the same name
+        words.append(device["pci"].removeprefix("0000:") or str(device["position"]))
+    return re.sub(r"\W+", "-", " ".join(words)).strip("-")
+
+
+def header_text(header: dict[str, Any]) -> str:
+    """Indented, but with each planned case on one line."""
+    text = json.dumps({"format": FORMAT, **header}, indent=1)
+    return re.sub(r"\n {5,}|\n {4}(?=\])", "", text)
 
 
 def replace_file(path: Path, text: str) -> None:
@@ -71,14 +85,22 @@ def write_through(path: Path, text: str, mode: str) -> None:
 
 
 def append(folder: Path, study: str, record: Record) -> None:
-    path = folder / f"{study}.jsonl"
+    append_line(folder / f"{study}.jsonl", record)
+
+
+def append_line(path: Path, content: dict[str, Any]) -> None:
     with writing(path):
-        write_through(path, json.dumps(record, separators=(",", ":")) + "\n", "a")
+        write_through(path, json.dumps(content, separators=(",", ":")) + "\n", "a")
+
+
+def whole_lines(path: Path) -> list[bytes]:
+    *lines, _cut = path.read_bytes().split(b"\n") if path.exists() else [b""]
+    return lines
 
 
 def drop_cut_lines(folder: Path) -> None:
     """Remove what a killed run left of its last line, so that the next line starts afresh."""
-    for path in folder.glob("*.jsonl"):
+    for path in [*folder.glob("*.jsonl"), *folder.glob(CODE)]:
         with writing(path):
             os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
 
@@ -104,27 +126,68 @@ def read_header(folder: Path) -> dict[str, Any]:
     return header
 
 
+def planned_cases(header: dict[str, Any], study: str) -> list[dict[str, Any]] | None:
+    """The cases that a run set out to measure, or None where it stored only their number."""
+    stored = header["studies"][study]
+    if "planned" not in stored:
+        return None
+    return [dict(zip(stored["axes"], values, strict=True)) for values in stored["planned"]]
+
+
 def read_records(folder: Path, study: str, axes: list[str]) -> list[Record]:
+    """A study's records, one for each round of a case."""
     path = folder / f"{study}.jsonl"
-    *lines, _cut = path.read_bytes().split(b"\n") if path.exists() else [b""]
-    records = []
-    for number, line in enumerate(lines, 1):
+    cases: dict[tuple[Any, ...], dict[int, Record]] = {}
+    for number, line in enumerate(whole_lines(path), 1):
         try:
             if line.strip():
-                records.append(validated(json.loads(line), axes))
+                record = validated(json.loads(line), axes)
+                enter(cases.setdefault(tuple(record["case"][axis] for axis in axes), {}), record)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise StudyError(
                 f"{path}, line {number} is damaged ({error}). "
-                "Delete that line, and --resume will measure it again."
+                "Delete that line, and resuming the run will measure it again."
             ) from None
-    return records
+    return [record for rounds in cases.values() for record in rounds.values()]
 
 
 def validated(record: Record, axes: list[str]) -> Record:
     if record["status"] not in STATUSES or record["round"] < 0 or record["case"].keys() != {*axes}:
         raise ValueError("no such status, round or case")
-    if record["status"] == "ok":
-        parts = [record["samples"][MAIN], *record["samples"].values()]
-        if not all(min(part) > 0 and math.isfinite(sum(part)) for part in parts):
-            raise ValueError("a time is not a positive number")
     return record
+
+
+def enter(rounds: dict[int, Record], record: Record) -> Record:
+    """Count a record among its case's rounds, and return it as it counts.
+
+    A round counts once: its first record, unless that was disturbed or a later one failed.
+    """
+    if record["status"] == "ok" and (fault := fault_in(record, rounds)):
+        kept = {key: record[key] for key in ("case", "round", "code") if key in record}
+        record = kept | {"status": "error", "detail": fault}
+    earlier = rounds.get(record["round"])
+    if not earlier or earlier.get("shared") or earlier["status"] == "ok" != record["status"]:
+        if earlier and "code" in earlier:
+            record = record | {"code": earlier["code"] + record.get("code", [])}
+        rounds[record["round"]] = record
+    return record
+
+
+def fault_in(record: Record, rounds: dict[int, Record]) -> str | None:
+    """Why a record that says `ok` can give no figures."""
+    samples = record.get("samples")
+    if not isinstance(samples, dict) or MAIN not in samples:
+        return "the round has no samples"
+    if not all(map(are_times, samples.values())):
+        return "a time is not a positive number"
+    first = next(iter(rounds.values()), record)
+    if odd := samples.keys() ^ first.get("samples", samples).keys():
+        return f"the baseline {min(odd)} is in some rounds only"
+    return None
+
+
+def are_times(samples: Any) -> bool:
+    try:
+        return min(samples) > 0 and math.isfinite(sum(samples))
+    except (TypeError, ValueError):
+        return False

@@ -1,33 +1,76 @@
-"""The signs that a case was disturbed."""
+"""The signs that a case was disturbed, and the state that its device was in."""
 
 from collections.abc import Sequence
 from statistics import median
 
 from ..definition import Row
-from .folder import MAIN
+from .folder import MAIN, Record
 from .rounds import Rounds
 
+SIGNS = {
+    "shared": "another process on the device",
+    "impossible": "a figure that the device cannot reach",
+    "load": "other load",
+    "drift": "drift",
+    "timer": "an implausible timer",
+}
+DISTURBING = ("shared", "impossible")  # a case with one of these has no verdict or comparison
+
 BUSY_SHARE = 0.2  # of the machine's cores, taken by other processes
+LOAD_TICKS = 0.03  # the kernel counts load in 10 ms ticks, so a few ticks mean nothing
 DRIFT = 0.2
 TIMER_TICKS = 100
+ABOVE_LIMIT = 1.15
+
+
+def is_disturbed(signs: object) -> bool:
+    """Whether a value of the `noise` column rules out a verdict and a comparison."""
+    return any(sign in DISTURBING for sign in str(signs).split(", "))
 
 
 def noise(row: Row, rounds: Rounds) -> str:
-    others = sum(record.get("other_load", 0) for record in rounds.records)
-    wall = sum(record.get("wall", 0) for record in rounds.records)
-    medians = [median(samples) for samples in rounds.of(MAIN)]
-    half = len(medians) // 2
-    early, late = medians[:half], medians[-half:]
+    def total(key: str) -> float:
+        return sum(record.get(key, 0) for record in rounds.records)
+
+    coarse = any(record.get("ticks", TIMER_TICKS) < TIMER_TICKS for record in rounds.records)
     signs = {
-        # The kernel counts load in 10 ms ticks, so a few ticks mean nothing.
-        "load": others > BUSY_SHARE * wall + 0.03,
-        "drift": half > 1 and stepped(early, late),
-        "timer": any(record.get("ticks", TIMER_TICKS) < TIMER_TICKS for record in rounds.records)
-        or row.get("device_seconds", 0) > 2 * row["seconds_high"],
+        "shared": total("shared") > 0,
+        "impossible": 2 * total("impossible") >= len(rounds.records) or exceeds_its_limit(row),
+        "load": is_loaded(total("other_load"), total("wall")),
+        "drift": stepped([median(samples) for samples in rounds.of(MAIN)]),
+        "timer": coarse or row.get("device_seconds", 0) > 2 * row["seconds_high"],
     }
     seen_by_study = row.get("noise", "").split(", ")
     return ", ".join(sign for sign, seen in signs.items() if seen or sign in seen_by_study)
 
 
-def stepped(early: Sequence[float], late: Sequence[float]) -> bool:
+def is_loaded(seconds_taken: float, wall: float) -> bool:
+    return seconds_taken > BUSY_SHARE * wall + LOAD_TICKS
+
+
+def exceeds_its_limit(row: Row) -> bool:
+    if "speedup_low" not in row or "speedup_limit" not in row:
+        return False
+    return row["speedup_low"] > ABOVE_LIMIT * row["speedup_limit"]
+
+
+def stepped(medians: Sequence[float]) -> bool:
+    """Whether all early rounds differ from all late ones."""
+    half = len(medians) // 2
+    if half < 2:
+        return False
+    early, late = medians[:half], medians[-half:]
     return max(min(early) / max(late), min(late) / max(early)) > 1 + DRIFT
+
+
+def conditions(records: Sequence[Record]) -> Row:
+    """What the card's sensors read during a case, where they could be read."""
+    readings = [record["sensors"] for record in records if "sensors" in record]
+    row: Row = {}
+    for place, column in enumerate(("clock_mhz", "power_watts", "temperature_c")):
+        if values := [reading[place] for reading in readings if reading[place] is not None]:
+            row[column] = median(values)
+    if readings:
+        reasons = {reason for reading in readings for reason in reading[3:]}
+        row["throttled"] = ", ".join(sorted(reasons))
+    return row

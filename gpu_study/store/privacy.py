@@ -1,25 +1,76 @@
-"""Keeps the user's name and folders out of text that is stored and shared."""
+"""Keeps the user's name, machine and folders out of what is stored and shared."""
 
 import getpass
+import os
 import re
 import socket
 import sys
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from pathlib import Path
+from typing import Any
+
+PACKAGE = os.path.dirname(os.path.dirname(__file__))
+PATH = re.compile(r"(?<![\w.])[~.]{0,2}/[^\s\"']+")
+PATH_START, PART_END = r"(?:(?<![\w.-])|(?<=-[A-Za-z]))", r"(?![\w-]|\.\w)"  # -I/home/me too
 
 
 def scrub(text: str) -> str:
-    folders = {
-        str(Path(__file__).parent): "gpu_study",
-        sys.prefix: "<env>",
-        str(Path.cwd()): ".",
-        str(Path.home()): "~",
-    }
-    for folder in sorted(folders.keys() - {"/"}, key=len, reverse=True):
-        text = text.replace(folder, folders[folder])
-    names = {socket.gethostname(): "<host>"}
+    """A message or a piece of code, with no folder or name of this user or machine."""
+    folders = {PACKAGE: "gpu_study", sys.prefix: "<env>"}
+    with suppress(FileNotFoundError):  # it may have been deleted
+        folders[os.getcwd()] = "."
+    return without_names(without_folders(text, folders | homes()))
+
+
+def scrub_paths(value: Any) -> Any:
+    """Data with its paths scrubbed, the same from any working folder. Other text stays."""
+
+    def in_text(text: str) -> str:
+        return PATH.sub(lambda path: without_names(path[0]), without_folders(text, homes()))
+
+    return each_path(value, in_text)
+
+
+def restore_paths(value: Any) -> Any:
+    """Undo `scrub_paths`, for this user on this machine."""
+
+    def in_text(text: str) -> str:
+        for name, stand_in in names().items():
+            text = text.replace(stand_in, name)
+        return re.sub(rf"{PATH_START}~(?=/|$)", lambda _: os.path.expanduser("~"), text)
+
+    return each_path(value, in_text)
+
+
+def each_path(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, Mapping):
+        return {each_path(key, change): each_path(part, change) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [each_path(part, change) for part in value]
+    may_be_a_path = isinstance(value, str) and ("/" in value or value == "~")
+    return change(value) if may_be_a_path else value
+
+
+def homes() -> dict[str, str]:
+    home = os.path.expanduser("~")
+    return {home: "~", os.path.realpath(home): "~"} if os.path.isabs(home) else {}
+
+
+def names() -> dict[str, str]:
+    found = {socket.gethostname(): "<host>"}
     with suppress(KeyError, OSError):  # a container's user may have no name
-        names[getpass.getuser()] = "<user>"
-    for name, stand_in in names.items():
-        text = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", stand_in, text)
+        found[getpass.getuser()] = "<user>"
+    return found
+
+
+def without_folders(text: str, stand_ins: Mapping[str, str]) -> str:
+    for folder in sorted(stand_ins.keys() - {"/"}, key=len, reverse=True):
+        text = re.sub(PATH_START + re.escape(folder) + PART_END, stand_ins[folder], text)
+    return text
+
+
+def without_names(text: str) -> str:
+    for name, stand_in in names().items():
+        # Not after "<": a user may well be called "user".
+        text = re.sub(rf"(?<![^\W_])(?<!<){re.escape(name)}(?![^\W_])", stand_in, text)
     return text

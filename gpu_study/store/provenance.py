@@ -1,0 +1,129 @@
+"""The code that made a run's figures. Each text is stored once, and records name it by its id."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from .folder import CODE, append_line, read_records, whole_lines
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_SHOWN = 3
+
+
+class Piece(NamedTuple):
+    id: str
+    kind: str  # study, module, kernel or options
+    name: str
+    text: str
+
+    @property
+    def title(self) -> str:
+        titles = {"study": "study code", "options": f"build options of {self.name}"}
+        return titles.get(self.kind, f"{self.kind} {self.name}")
+
+
+class Stored(Protocol):
+    path: Path
+    header: dict[str, Any]
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:10]
+
+
+def append_piece(folder: Path, piece: Piece) -> None:
+    append_line(folder / CODE, piece._asdict())
+
+
+def read_pieces(folder: Path) -> dict[str, Piece]:
+    pieces = {}
+    for line in whole_lines(folder / CODE):
+        with suppress(ValueError, TypeError):  # a damaged text takes no figure with it
+            piece = Piece(**json.loads(line))
+            pieces[piece.id] = piece
+    return pieces
+
+
+def ids_by_case(run: Stored, study: str) -> dict[frozenset[tuple[str, Any]], list[str]]:
+    used = defaultdict(list)
+    for record in read_records(run.path, study, run.header["studies"][study]["axes"]):
+        if "code" in record:
+            used[frozenset(record["case"].items())] += record["code"]
+    return used
+
+
+def code_of(run: Stored) -> "pd.DataFrame":
+    """One row per text that a study used. `own` marks the studies that are the user's."""
+    import pandas as pd
+
+    pieces, rows = read_pieces(run.path), []
+    for study, stored in run.header["studies"].items():
+        for piece in known(pieces, ids_by_case(run, study).values()):
+            rows.append([study, piece.kind, piece.name, piece.text, not stored.get("built_in")])
+    return pd.DataFrame(rows, columns=["study", "kind", "name", "text", "own"]).astype(
+        {"own": bool}
+    )
+
+
+def known(pieces: dict[str, Piece], lists_of_ids: Iterable[list[str]]) -> list[Piece]:
+    ids = dict.fromkeys(one for ids in lists_of_ids for one in ids)
+    return [pieces[one] for one in ids if one in pieces]
+
+
+def differing(base: Stored, new: Stored) -> dict[str, tuple[str, str]]:
+    """The code that differs in the cases that two runs share, with what each of them had."""
+    if "code" not in base.header or "code" not in new.header:
+        return {}
+    studies = [study for study in base.header["studies"] if study in new.header["studies"]]
+    pieces = read_pieces(base.path) | read_pieces(new.path)
+    found = {}
+    for study in studies:
+        old, now = ids_by_case(base, study), ids_by_case(new, study)
+        shared = [case for case in old if case in now]
+        before, after = (known(pieces, map(used.__getitem__, shared)) for used in (old, now))
+        for title, sides in changes(before, after).items():
+            found[f"{study}: {title}"] = sides
+    return found | package_changes(base.header["code"], new.header["code"], studies)
+
+
+def changes(before: list[Piece], after: list[Piece]) -> dict[str, tuple[str, str]]:
+    """What was replaced. A piece that one side has in addition may be a race's loser, or a tool."""
+    ids_before, ids_after = ({piece.id for piece in side} for side in (before, after))
+    gone = by_title(piece for piece in before if piece.id not in ids_after)
+    come = by_title(piece for piece in after if piece.id not in ids_before)
+    return {title: (shown(gone[title]), shown(come[title])) for title in gone if title in come}
+
+
+def by_title(pieces: Iterable[Piece]) -> dict[str, list[Piece]]:
+    groups = defaultdict(list)
+    for piece in pieces:
+        groups[piece.title].append(piece)
+    return groups
+
+
+def shown(pieces: list[Piece]) -> str:
+    texts = [piece.text or "none" if piece.kind == "options" else piece.id for piece in pieces]
+    return "; ".join(texts[:MOST_SHOWN] + ["…"] * (len(texts) > MOST_SHOWN))
+
+
+def package_changes(
+    old: dict[str, str], now: dict[str, str], studies: list[str]
+) -> dict[str, tuple[str, str]]:
+    """Of gpu-study's own Python, without the studies that the runs do not share."""
+
+    def matters(file: str) -> bool:
+        folder, *inside = file.split("/")
+        of_another_study = folder == "studies" and inside[0] not in [*studies, "shared"]
+        return file.endswith(".py") and not of_another_study
+
+    return {
+        f"gpu_study: {file}": (old.get(file, "absent"), now.get(file, "absent"))
+        for file in old | now
+        if old.get(file) != now.get(file) and matters(file)
+    }
