@@ -67,7 +67,7 @@ def shipped_files() -> list[Path]:
     """Those whose code is measured, the patterns first."""
     studies = sorted(PACKAGE.glob("studies/**/*.py"))
     work = [file for file in studies if file.stem not in ("__init__", "reading", "plots")]
-    return [PATTERNS, *sorted(KERNELS.iterdir()), *work]
+    return [PATTERNS, *sorted(KERNELS.iterdir()), *work, *sorted(PACKAGE.glob("opencl/*.py"))]
 
 
 def file_named(name: str) -> Path:
