@@ -13,6 +13,8 @@ class Ways:
 
     # Floats per operand that the full fp32 rate needs. AMD's recent GPUs do two at a time.
     fp32_lanes: int = 1
+    # A work-item has room for about 16 sums, and spills any more to memory.
+    few_registers: bool = False
     # Native pipes reserve in a compare-and-swap loop: n contenders take about n² steps.
     slow_native_reservations: bool = False
     # A kernel that waits for a user event is followed by a stall, so a held batch runs in turn.
@@ -25,6 +27,7 @@ def ways_of(make: str, platform: str, unified_memory: bool) -> Ways:
     is_rocm = make == "amd" and platform.startswith("AMD")
     return Ways(
         fp32_lanes=2 if make == "amd" else 1,
+        few_registers=make == "intel",
         slow_native_reservations=is_rocm,
         stalls_behind_user_events=make == "intel" and platform.startswith("Intel"),
         maps_host_memory=unified_memory or is_rocm,

@@ -12,51 +12,46 @@ GROUPS = ("all", "gpus")
 
 def select(found: list[DeviceInfo], typed: object) -> list[DeviceInfo]:
     """The devices that a word, an index or a list of them names, each once and all usable."""
-    parts = parts_of(typed)
-    whole_name = [info for info in found if plain(info.name) == plain(str(typed))]
-    if whole_name:  # it may hold a comma
-        parts = [str(typed)]
-    chosen = {info.identity: info for part in parts for info in usable(found, part)}
+    chosen = {info.identity: info for part in parts_of(typed) for info in usable(found, part)}
     return list(chosen.values())
 
 
 def means_several(typed: object) -> bool:
     """Whether the choice stands for a list of runs, however many devices this machine has."""
     parts = parts_of(typed)
-    return is_list(typed) or len(parts) > 1 or plain(parts[0]) in GROUPS
-
-
-def is_list(typed: object) -> bool:
-    return isinstance(typed, Iterable) and not isinstance(typed, str)
+    is_list = isinstance(typed, Iterable) and not isinstance(typed, str)
+    return is_list or len(parts) > 1 or plain(parts[0]) in GROUPS
 
 
 def parts_of(typed: object) -> list[str]:
+    if typed is None or not str(typed).strip():
+        return [""]
     if isinstance(typed, Iterable) and not isinstance(typed, str):
-        texts = [str(one) for one in typed]
-        if not texts:
-            raise StudyError("The list of devices is empty.")
+        parts = [part for one in typed for part in parts_of(one)]
+    elif re.fullmatch(r"[\d\s,\[\]]+", str(typed)):
+        parts = re.findall(r"\d+", str(typed))
     else:
-        texts = ["" if typed is None else str(typed)]
-    # Mesa's names have commas inside brackets.
-    parts = [part for text in texts for part in re.split(r",(?![^(]*\))", text)]
-    return [part.strip() for part in parts if part.strip()] or [""]
+        parts = re.split(r",(?![^(]*\))", str(typed))  # Mesa's names have commas inside brackets
+    if not (parts := [part.strip() for part in parts if part.strip()]):
+        raise StudyError("The list of devices is empty.")
+    return parts
 
 
 def usable(found: list[DeviceInfo], typed: str) -> list[DeviceInfo]:
     text, candidates = plain(typed), matching(found, typed)
     sound = [info for info in candidates if not info.fault]
-    faults = {fault_text(info): info for info in candidates if info.fault}
+    faults = dict.fromkeys(fault_text(info) for info in candidates if info.fault)
     if not sound:
         raise StudyError(" ".join(faults))
-    if text in ("", "gpu", "cpu", *GROUPS):
-        for fault in faults:
-            warn(fault, stacklevel=1)
-        return sound if text == "all" else each_card_once(sound) if text == "gpus" else sound[:1]
-    if len(sound) > 1:
+    for fault in faults:
+        warn(fault, stacklevel=1)
+    if text in GROUPS:
+        return each_card_once(sound) if text == "gpus" else sound
+    if len(sound) > 1 and text not in ("", "gpu", "cpu"):
         raise StudyError(
             f'"{typed}" matches several devices. Give the index of one: {menu(found, sound)}.'
         )
-    return sound
+    return sound[:1]
 
 
 def matching(found: list[DeviceInfo], typed: str) -> list[DeviceInfo]:
@@ -65,8 +60,8 @@ def matching(found: list[DeviceInfo], typed: str) -> list[DeviceInfo]:
         matches = found
     elif text in ("gpu", "gpus", "cpu"):
         matches = [info for info in found if info.type == text.removesuffix("s")]
-    elif text.isdecimal() and len(text) < 3:  # an index, not a model number
-        matches = found[int(text) :][:1]
+    elif re.fullmatch(r"-?\d\d?", text):  # an index, not a model number
+        matches = [info for index, info in enumerate(found) if index == int(text)]
     else:
         matches = (
             [info for info in found if text in plain(platform_names(info))]

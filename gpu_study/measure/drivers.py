@@ -91,7 +91,7 @@ def libraries_hidden_by_conda(library: str) -> list[str]:
     for name, path in linked_libraries(library).items():
         condas = OWN_LIBRARIES / name
         # Two builds of LLVM differ in their targets and symbols. Of any other, the newer serves.
-        if condas.exists() and (name.startswith(COMPILERS) or version(path) > version(condas)):
+        if condas.exists() and (name.startswith(COMPILERS) or is_newer(path, condas)):
             hidden.append(path)
     return hidden
 
@@ -101,6 +101,10 @@ def linked_libraries(library: str) -> dict[str, str]:
     tracing = os.environ | {"LD_PRELOAD": library, "LD_TRACE_LOADED_OBJECTS": "1"}
     listing = subprocess.run(["/bin/sh"], env=tracing, capture_output=True, input="", text=True)
     return dict(re.findall(r"(\S+) => (/\S+)", listing.stdout))
+
+
+def is_newer(library: str, other: Path) -> bool:
+    return other.is_symlink() and version(library) > version(other)  # only a link's target tells
 
 
 def version(library: str | Path) -> list[int]:

@@ -49,7 +49,7 @@ class Queries:
         if "cl_intel_required_subgroup_size" not in self.extensions:
             return []
         answer = device_query(self.device, self.SUB_GROUP_SIZES)
-        return [size for (size,) in struct.iter_unpack("N", answer)]
+        return [size for (size,) in struct.iter_unpack("N", answer) if size]  # PoCL lists 0
 
     def cores(self) -> int:
         return self.device.max_compute_units

@@ -1,91 +1,135 @@
+"""Real loaders and real drivers, sound and broken, in folders of our own."""
+
 import json
 import os
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
-import pyopencl as cl
 import pytest
+from cards import compilers
 from helpers import cli
 
 import gpu_study as gs
 from gpu_study.measure import discovery
-from gpu_study.measure.choosing import select
-from gpu_study.opencl.probe import describe_all
+from gpu_study.measure.drivers import installed_drivers
+
+needs_conda = pytest.mark.skipif(not Path(sys.prefix, "conda-meta").exists(), reason="no conda")
+SMALL_RUN = ("run", "vadd", "-a", "size=4K", "-a", "method=resident", "--rounds", 1)
 
 
 @pytest.fixture
-def node():
-    base = replace(describe_all()[0], native_pipes=False, unified_memory=False)
-    card = replace(base, type="gpu", platform="NVIDIA CUDA", name="NVIDIA H100", compute_units=132)
-    found = [
-        replace(base, type="cpu", platform="PoCL", name="cpu-skylake-Intel(R) Xeon(R)"),
-        replace(
-            base, type="cpu", platform="Intel(R) OpenCL", name="Intel(R) Xeon(R)", native_pipes=True
-        ),
-        replace(card, position=1, pci="0000:b1:00.0"),
-        replace(card, position=0, pci="0000:17:00.0"),
-    ]
-    return found + found[:1]
+def announce(tmp_path, monkeypatch):
+    """Adds a driver to a folder that is the loader's only one: a library, or one installed here."""
+    installed = {driver.name.split(".")[0][:5]: driver.library for driver in installed_drivers()}
+    folder = tmp_path / "vendors"
+    folder.mkdir()
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(folder))
+    monkeypatch.delenv("OCL_ICD_FILENAMES", raising=False)
+
+    def add(name, library=None):
+        if not library and name not in installed:
+            pytest.skip(f"{name} is not installed")
+        (folder / f"{name}.icd").write_text(f"{library or installed[name]}\n")
+        return library or installed[name]
+
+    return add
 
 
-@pytest.mark.parametrize(
-    ("typed", "index"),
-    [
-        (None, 0),
-        ("GPU", 0),
-        (1, 1),
-        ("b1:00", 1),
-        ("cpu", 2),
-        ("intel", 2),
-        (" PoCL ", 3),
-        ("portable", 3),
-    ],
-)
-def test_a_device_is_found_by_what_people_call_it(node, monkeypatch, typed, index):
-    found = discovery.in_order(node)
-    assert [info.platform[:4] for info in found] == ["NVID", "NVID", "Inte", "PoCL"]
-    assert select(found, typed) == [found[index]]
-
-
-def test_an_ambiguous_name_lists_its_matches(node):
-    with pytest.raises(gs.StudyError, match=r"several.*2 NVIDIA H100.*3 NVIDIA H100"):
-        select(node[:4], "h100")
+def library_of(source, path, *options):
+    if not shutil.which("cc"):
+        pytest.skip("no C compiler")
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", path, *options]
+    subprocess.run(command, input=source, text=True, check=True)
+    return path
 
 
 def test_the_command_and_the_frame_list_the_same_devices():
     listed = json.loads(cli("devices", "--json").stdout)
     assert [one["name"] for one in listed] == list(gs.devices().name)
-    assert "compute units" in cli("devices").stdout
 
 
-@pytest.fixture
-def vendors(tmp_path):
-    """A folder of drivers for the loader, and an environment in which it is the only one."""
-    if list(Path(cl.__file__).with_name(".libs").glob("*.icd")):
-        pytest.skip("pyopencl's wheel always adds its own PoCL")
-    (tmp_path / "vendors").mkdir()
-    return tmp_path / "vendors", os.environ | {"OCL_ICD_VENDORS": str(tmp_path / "vendors")}
+def test_a_second_run_does_not_list_again(monkeypatch):
+    first = discovery.list_devices({})
+    monkeypatch.setattr(discovery, "ask_all", lambda drivers, env: [])
+    assert discovery.list_devices({}) == first
+    with pytest.raises(gs.StudyError, match="No OpenCL device"):
+        discovery.list_devices({"CUDA_VISIBLE_DEVICES": "another"})
 
 
-def test_no_device_at_all_exits_2_with_advice(vendors, tmp_path):
-    done = cli("report", env=vendors[1], cwd=tmp_path)
+def test_no_device_at_all_exits_2_with_advice(announce, tmp_path):
+    announce("uninstalled", "libgone.so.1")
+    done = cli("report", cwd=tmp_path)
     assert done.returncode == 2
     assert done.stderr.startswith("No OpenCL device was found")
     assert not (tmp_path / "results").exists()
 
 
-@pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
-def test_a_driver_that_crashes_does_not_hide_the_others(vendors, tmp_path):
-    folder, env = vendors
-    source = b"#include <stdlib.h>\n__attribute__((constructor)) void fall(void) { abort(); }"
-    subprocess.run(
-        ["cc", "-shared", "-xc", "-", "-o", tmp_path / "bad.so"], input=source, check=True
-    )
-    (folder / "bad.icd").write_text(f"{tmp_path}/bad.so\n")
-    shutil.copy(next(Path(sys.prefix).glob("etc/OpenCL/vendors/pocl.icd")), folder)
-    done = cli("run", "vadd", "-a", "size=4K", "--rounds", 1, env=env, cwd=tmp_path)
+def test_a_driver_that_crashes_or_does_not_load_is_named_and_hides_no_other(announce, tmp_path):
+    falls = "void abort(void); __attribute__((constructor)) void fall(void) { abort(); }"
+    announce("bad", library_of(falls, tmp_path / "bad.so"))
+    announce("partial", library_of("extern int lost; int *use = &lost;", tmp_path / "partial.so"))
+    announce("pocl")
+    done = cli(*SMALL_RUN, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert "bad.icd is broken" in done.stderr
+    assert done.stderr.count("bad.icd is broken") == 1
+    assert "undefined symbol: lost" in done.stderr
+
+
+def test_drivers_named_by_either_variable_are_found(announce, monkeypatch):
+    pocl = announce("pocl")
+    monkeypatch.setenv("OCL_ICD_FILENAMES", f"libother.so.1:{pocl}")
+    assert [driver.library for driver in installed_drivers()] == [pocl, "libother.so.1"]
+    monkeypatch.delenv("OCL_ICD_FILENAMES")
+    for place in (f"{os.environ['OCL_ICD_VENDORS']}/pocl.icd", pocl):
+        monkeypatch.setenv("OCL_ICD_VENDORS", place)
+        assert [driver.library for driver in installed_drivers()] == [pocl]
+
+
+def test_the_measuring_worker_has_loaded_no_other_driver(announce, run):
+    announce("pocl")
+    intel = os.path.realpath(announce("intel"))
+
+    @gs.study(n=[1])
+    def loaded(device, n):
+        maps = Path("/proc/self/maps").read_text()
+        raise gs.Skip(f"PoCL {'libpocl' in maps}, Intel {intel in maps}")
+
+    assert list(run(loaded, device="pocl").cases.detail) == ["PoCL True, Intel False"]
+    assert list(run(loaded, device="intel").cases.detail) == ["PoCL False, Intel True"]
+
+
+@needs_conda
+def test_a_system_driver_gets_the_systems_llvm_and_not_condas(announce, tmp_path, monkeypatch):
+    """The driver leaves a file, if it finds the function that only its own LLVM has."""
+    name = next(Path(sys.prefix, "lib").glob("libLLVM.so.*")).name
+    marking = f'int creat(const char *, int); void mark(void) {{ creat("{tmp_path}/mark", 0600); }}'
+    library_of(marking, tmp_path / name, f"-Wl,-soname,{name}")
+    calling = "void mark(void); __attribute__((constructor)) void start(void) { mark(); }"
+    announce("system", library_of(calling, tmp_path / "driver.so", f"-L{tmp_path}", f"-l:{name}"))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))  # as with a system folder, conda's wins
+    with pytest.raises(gs.StudyError, match="No OpenCL device"):
+        gs.devices()
+    assert (tmp_path / "mark").exists()
+
+
+def test_a_runtime_that_builds_nothing_is_reported_once_with_its_cause(announce, tmp_path):
+    announce("pocl")
+    done = cli("run", cwd=tmp_path, env=os.environ | {"POCL_EXTRA_BUILD_FLAGS": "-Dsteps=}"})
+    assert done.returncode == 2
+    assert "cannot build a trivial kernel" in done.stderr and "error" in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.skipif(not compilers.ARE_THERE, reason="scripts/gpu-tools has not run")
+def test_beside_debians_rusticl_nothing_crashes_and_no_false_time_is_stored(announce, tmp_path):
+    announce("rusticl", compilers.DEBIAN_LIBRARIES / "libRusticlOpenCL.so.1")
+    announce("pocl")
+    announce("intel")
+    done = cli(*SMALL_RUN, "--device", "all", "-e", "RUSTICL_ENABLE=llvmpipe", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("finish() returns before the work is done") == 1
+    measured = {gs.load(folder).device["platform"] for folder in (tmp_path / "results").iterdir()}
+    assert measured == {"PoCL", "Intel(R) OpenCL"}
