@@ -1,20 +1,48 @@
-// What pipe.h needs of a device: loads and fences that reach other work-groups, and sub-groups.
+// What pipe.h needs of a device: loads and fences that reach other work-groups, a clock for
+// waits, and broadcasts within work-groups and sub-groups.
 #ifndef PIPE_DEVICE_H
 #define PIPE_DEVICE_H
 
 #define PIPE_INLINE_ static inline __attribute__((always_inline))
+#define PIPE_LEADS_GROUP_ ((get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0)
+#define PIPE_EACH_(function, vector) \
+    ({ uint4 v_ = (vector); (uint4)(function(v_.x), function(v_.y), function(v_.z), function(v_.w)); })
 
 #ifdef __NV_CL_C_VERSION
 
 // NVIDIA's OpenCL C has neither device-wide fences nor sub-groups, but its PTX has both.
 #define pipe_load_(word) (*(volatile global uint *)(word))
-#define pipe_fence_() ({ __asm__ volatile("fence.acq_rel.gpu;" ::: "memory"); })
 #define pipe_sub_group_meet_() ({ __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory"); })
 
+// The compiler does not say which hardware it builds for, so the host does, or the old way is used.
+#if PIPE_COMPUTE_CAPABILITY >= 7
+#define pipe_fence_() ({ __asm__ volatile("fence.acq_rel.gpu;" ::: "memory"); })
 PIPE_INLINE_ uint pipe_acquire_(volatile global uint *word) {
     uint value;
     __asm__ volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
     return value;
+}
+#else
+#define pipe_fence_() ({ __asm__ volatile("membar.gl;" ::: "memory"); })
+#define pipe_acquire_(word) ({ uint value_ = pipe_load_(word); pipe_fence_(); value_; })
+#endif
+
+// About microseconds. A poll's own length grows with the crowd that polls.
+PIPE_INLINE_ uint pipe_clock_(uint polls) {
+    ulong nanoseconds;
+    __asm__ volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+    return nanoseconds >> 10;
+}
+
+// PTX can declare local memory in any function.
+#define PIPE_GROUP_BROADCASTS_ 1
+PIPE_INLINE_ uint4 pipe_from_first_item_(uint4 value) {
+    uint x = value.x, y = value.y, z = value.z, w = value.w;
+    __asm__ volatile("{.shared .align 16 .b32 news[4]; .reg .pred leads; setp.ne.u32 leads, %4, 0;"
+                     "@leads st.shared.v4.u32 [news], {%0, %1, %2, %3}; bar.sync 0;"
+                     "ld.shared.v4.u32 {%0, %1, %2, %3}, [news]; bar.sync 0;}"
+                     : "+r"(x), "+r"(y), "+r"(z), "+r"(w) : "r"((uint)PIPE_LEADS_GROUP_) : "memory");
+    return (uint4)(x, y, z, w);
 }
 
 PIPE_INLINE_ uint pipe_from_first_lane_(uint value) {
@@ -48,6 +76,23 @@ PIPE_INLINE_ uint pipe_local_index_(void) {
 #define pipe_acquire_(word) ({ uint value_ = pipe_load_(word); pipe_fence_(); value_; })
 #endif
 
+// With no clock, polls are counted. One takes a GPU up to about a microsecond.
+#define pipe_clock_(polls) (polls)
+
+#if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_work_group_collective_functions)
+#define PIPE_GROUP_BROADCASTS_ 1
+#define pipe_broadcast_(value) work_group_broadcast(value, 0, 0, 0)
+#define pipe_from_first_item_(value) \
+    ({ if (PIPE_STREAMING) barrier(CLK_GLOBAL_MEM_FENCE); PIPE_EACH_(pipe_broadcast_, value); })
+#else
+#define PIPE_GROUP_BROADCASTS_ 0
+#define pipe_from_first_item_(value) (value)
+#endif
+
+// Sub-groups are an extension, which older compilers want enabled, or a feature of OpenCL C 3.0.
+#ifdef cl_khr_subgroups
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+#endif
 #define pipe_sub_group_meet_() sub_group_barrier(CLK_GLOBAL_MEM_FENCE)
 #define pipe_from_first_lane_(value) sub_group_broadcast(value, 0u)
 #define pipe_sub_group_lane() get_sub_group_local_id()

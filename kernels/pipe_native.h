@@ -2,6 +2,10 @@
 #ifndef PIPE_NATIVE_H
 #define PIPE_NATIVE_H
 
+#ifdef cl_khr_subgroups
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+#endif
+
 #define PIPE_READER(type) read_only pipe type
 #define PIPE_WRITER(type) write_only pipe type
 #define PIPE_GROUP_SCRATCH
