@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyopencl as cl
 import pytest
+from helpers import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -83,7 +85,7 @@ def operations(teams):
     )
 
 
-def follow_model(ends, capacity, steps, spare_intel=False):
+def follow_model(ends, capacity, steps, spare_intel=False, ordered=True):
     model, random, written = deque(), np.random.default_rng(0), 0
     for side, team, n in steps:
         room = capacity - len(model) if side == "put" else len(model)
@@ -96,8 +98,11 @@ def follow_model(ends, capacity, steps, spare_intel=False):
         if side == "put":
             model += moved
             written += len(moved)
-        else:
+        elif ordered:
             assert moved == [model.popleft() for _ in moved]
+        else:
+            for packet in moved:
+                model.remove(packet)
         assert ends.counts() == [len(model), capacity]
     return list(model)
 
@@ -118,6 +123,34 @@ def test_the_pipe_behaves_as_a_plain_queue(opened, packet):
             Ends(opened, pipe.buffer, packet, sub_groups=sub_groups), capacity, steps
         )
         assert [bytes(row) for row in pipe.peek()] == left
+        opened.end_case()
+
+    holds()
+
+
+@pytest.mark.parametrize("packet", ["uint", "triple"])
+def test_the_unordered_pipe_behaves_as_a_bag_that_is_full_only_when_all_of_it_is(
+    opened, monkeypatch, packet
+):
+    # With parts of a few packets, most reservations need several.
+    for name in ("LEAST_PART_BYTES", "PIECE_BYTES"):
+        monkeypatch.setattr(pipe_module, name, 1)
+    sub_groups = opened.info.sub_groups
+
+    @given(
+        st.integers(2, 45),
+        st.sampled_from([0, NEAR_WRAP, 2**31 - 5]),
+        operations(["plain", "item", "group"] + ["sub_group"] * sub_groups),
+    )
+    def holds(capacity, position, steps):
+        pipe = gs.Pipe(opened.queue, (np.uint8, (TYPES[packet],)), capacity, ordered=False)
+        assert pipe.parts > 1
+        pipe.reset(position)
+        ends = Ends(opened, pipe.buffer, packet, sub_groups=sub_groups)
+        left = follow_model(ends, capacity, steps, ordered=False)
+        assert sorted(bytes(row) for row in pipe.peek()) == sorted(left)
+        state = pipe.state()
+        assert state.packets == (state.written - state.read) % 2**32 == len(left)
         opened.end_case()
 
     holds()
@@ -163,6 +196,61 @@ def test_mixed_reservations_racing_for_the_last_room_lose_nothing(device, seed):
     assert smallest_refused(read, sizes) > len(left)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_racing_reservations_lose_nothing_in_an_unordered_pipe(device, monkeypatch, seed):
+    monkeypatch.setattr(pipe_module, "LEAST_PART_BYTES", pipe_module.PIECE_BYTES)
+    random = np.random.default_rng(seed)
+    items = 4096 if device.info.is_cpu else 2**17
+    # With no small reservations, the last room lies in crumbs that have to be gathered.
+    choices = [1, 2, 3, 7, 40, 1500] if seed % 2 else [37, 38, 39, 300, 900, 5000]
+    odds = [0.3, 0.3, 0.2, 0.15, 0.048, 0.002]
+    sizes = random.choice(choices, items, p=odds).astype(np.uint32)
+    capacity = int(sizes.sum() * random.uniform(0.3, 0.9))
+    pipe = gs.Pipe(device.queue, np.uint32, capacity, ordered=False)
+    assert pipe.parts > 1
+    ends, data = Ends(device, pipe.buffer), np.arange(sizes.sum(), dtype=np.uint32)
+
+    written = ends.crowd("put_crowd", data, sizes)
+    held = pipe.peek()
+    assert np.array_equal(np.sort(held), sorted_packets(written))
+    assert smallest_refused(written, sizes) > capacity - len(held) >= 0
+
+    sizes = random.permutation(sizes)
+    read = ends.crowd("get_crowd", data, sizes)
+    left = pipe.peek()
+    assert np.array_equal(np.sort(held), sorted_packets([*read, left]))
+    assert smallest_refused(read, sizes) > len(left)
+
+
+def sorted_packets(blocks):
+    return np.sort(np.concatenate([block for block in blocks if block is not None]))
+
+
+def test_one_reservation_may_take_all_of_an_unordered_pipe(device):
+    sent = np.arange(200_003, dtype=np.uint32)
+    pipe = gs.Pipe(device.queue, np.uint32, len(sent), ordered=False)
+    ends = Ends(device, pipe.buffer)
+    assert len(ends.move("put_group", sent)) == len(sent)
+    assert len(ends.move("put_plain", sent[:1])) == 0
+    assert np.array_equal(np.sort(ends.move("get_item", np.zeros_like(sent))), sent)
+    assert pipe.state() == (0, len(sent), len(sent), False)
+
+
+@pytest.mark.parametrize(("only_ordered", "arrived"), [(False, 2**16), (True, 0)])
+def test_one_kernel_serves_both_kinds_unless_it_was_built_for_one(device, only_ordered, arrived):
+    first, second = (gs.Pipe(device.queue, np.int32, 2**16, ordered=kind) for kind in (True, False))
+    source = """#include "pipe.h"
+    kernel void both(PIPE_WRITER(int) first, PIPE_WRITER(int) second) {
+        int x = get_global_id(0);
+        pipe_write(first, &x);
+        pipe_write(second, &x);
+    }"""
+    program = first.build(source, PIPE_ORDERED=only_ordered)
+    program.both(device.queue, (2**16,), (32,), first.buffer, second.buffer)
+    assert np.array_equal(np.sort(first.peek()), np.arange(2**16))
+    assert np.array_equal(np.sort(second.peek()), np.arange(arrived))
+
+
 def assert_whole_blocks(blocks, packets):
     """The packets are exactly these blocks, each in one piece and in order."""
     place = {packet: index for index, packet in enumerate(packets.tolist())}
@@ -196,6 +284,64 @@ def test_an_index_outside_the_reservation_and_a_reservation_of_nothing_fail(devi
     }"""
     gs.launch(device.queue, device.kernel(source, "probe", pipe, status), 1)
     assert list(status()) == [0, -1, 0]
+
+
+@pytest.mark.parametrize(
+    ("packet", "variable", "call"),
+    [
+        ("int", "float", "pipe_write(p, &x)"),
+        ("int4", "int", "pipe_write(p, &x)"),
+        ("int", "uint", "pipe_read(p, &x)"),
+        ("float", "int", "pipe_read_at(p, pipe_reserve_read(p, 1), 0, &x)"),
+        ("int", "short", "pipe_write_at(p, pipe_reserve_write(p, 1), 0, &x)"),
+    ],
+)
+def test_a_packet_of_another_type_fails_to_build(device, packet, variable, call):
+    source = f"""#include "pipe.h"
+    kernel void probe(PIPE_WRITER({packet}) p) {{ {variable} x = 7; {call}; }}"""
+    with pytest.raises(Exception, match="exactly the type that the pipe was declared with"):
+        device.kernel(source, "probe")
+
+
+def test_a_packet_may_be_const_and_lie_in_any_memory(device):
+    pipe = gs.Pipe(device.queue, np.int32, 8)
+    source = """#include "pipe.h"
+    typedef int mine;
+    constant int first = 1;
+    kernel void probe(PIPE_WRITER(mine) p) {
+        local int second;
+        second = 2;
+        const int third = 3;
+        pipe_write(p, &first), pipe_write(p, &second), pipe_write(p, &third);
+    }"""
+    pipe.build(source).probe(device.queue, (1,), None, pipe.buffer)
+    assert list(pipe.peek()) == [1, 2, 3]
+
+
+IN_A_HELPER = """#include "pipe.h"
+void put(PIPE_WRITER(int) p, int x) {
+    %s
+    pipe_reservation_t r = pipe_group_reserve_write(p, 32);
+    pipe_write_at(p, r, get_local_id(1) * get_local_size(0) + get_local_id(0), &x);
+    pipe_group_commit_write(p, r);
+}
+kernel void probe(PIPE_WRITER(int) p) {
+    PIPE_GROUP_SCRATCH;
+    for (int turn = 0; turn < 3; turn++) put(p, 128 * turn + 32 * get_global_id(1) + get_global_id(0));
+}"""
+
+
+@pytest.mark.parametrize("group", [(32, 1), (8, 4)])
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_work_group_may_reserve_in_a_helper_function(device, group, streaming):
+    pipe = gs.Pipe(device.queue, np.int32, 512, streaming)
+    pipe.build(IN_A_HELPER % "").probe(device.queue, (32, 4), group, pipe.buffer)
+    assert sorted(pipe.peek()) == list(range(384))
+
+
+def test_scratch_in_a_helper_function_is_told_where_it_belongs(device):
+    with pytest.raises(Exception, match=r"in the kernel.* helper functions"):
+        device.kernel(IN_A_HELPER % "PIPE_GROUP_SCRATCH;", "probe")
 
 
 def test_the_count_of_a_group_reservation_may_be_a_collective(device):
@@ -259,23 +405,21 @@ def test_large_streaming_blocks_lap_the_ring_from_any_position(device, position)
 def test_a_streaming_pipe_hands_over_whole_blocks(device, team):
     if team == "sub_group" and not device.info.sub_groups:
         pytest.skip("no sub-groups")
-    pipe = gs.Pipe(device.queue, np.uint32, 16, streaming=True, block=4)
+    pipe = gs.Pipe(device.queue, np.uint32, 256, streaming=True, block=4)
     ends = Ends(device, pipe.buffer, streaming=True, sub_groups=team == "sub_group")
     assert len(ends.move(f"put_{team}", np.zeros(3, np.uint32))) == 0
     for lap in range(5):
-        sent = np.arange(12, dtype=np.uint32) + lap
+        sent = np.arange(188, dtype=np.uint32) + lap
         ends.move(f"put_{team}", sent)
-        assert np.array_equal(ends.move(f"get_{team}", np.zeros(12, np.uint32)), sent)
+        assert np.array_equal(ends.move(f"get_{team}", np.zeros(188, np.uint32)), sent)
 
 
 def test_a_producer_with_no_consumer_gives_up(device, monkeypatch):
     for name in ("CPU_POLLS", "GPU_POLLS"):
         monkeypatch.setattr(pipe_module, name, (10_000, 0))
-    pipe = gs.Pipe(device.queue, np.uint32, 8, streaming=True)
-    assert (
-        len(Ends(device, pipe.buffer, streaming=True).move("put_plain", np.ones(99, np.uint32)))
-        == 8
-    )
+    pipe = gs.Pipe(device.queue, np.uint32, 64, streaming=True)
+    ends = Ends(device, pipe.buffer, streaming=True)
+    assert len(ends.move("put_plain", np.ones(99, np.uint32))) == 64
     assert pipe.state().stalled
     pipe.reset()
     assert pipe.state() == (0, 0, 0, False)
@@ -289,11 +433,34 @@ def test_a_producer_with_no_consumer_gives_up(device, monkeypatch):
         ({"capacity": 12, "streaming": True}, "powers of two"),
         ({"capacity": 16, "streaming": True, "block": 3}, "powers of two"),
         ({"capacity": 16, "block": 4}, "only a streaming"),
+        ({"capacity": 64, "streaming": True, "ordered": False}, "always ordered"),
     ],
 )
 def test_a_pipe_that_cannot_be_is_refused(device, options, cause):
     with pytest.raises(ValueError, match=cause):
         gs.Pipe(device.queue, np.int32, **options)
+
+
+@pytest.mark.parametrize(("block", "least"), [(1, 64), (4, 256), (64, 64)])
+def test_a_streaming_pipe_must_hold_a_block_for_a_whole_wave(device, monkeypatch, block, least):
+    monkeypatch.setattr(pipe_module, "wave_size", lambda device: 64)
+    gs.Pipe(device.queue, np.int32, least, streaming=True, block=block)
+    with pytest.raises(ValueError, match=f"at least {least}" if block < least else "powers of two"):
+        gs.Pipe(device.queue, np.int32, least // 2, streaming=True, block=block)
+
+
+def test_a_buffer_laid_out_by_the_manuals_table_is_a_pipe(device):
+    rows = re.findall(r"^\| (\d+) \| `(\w+)` \|", (ROOT / "docs/pipe.md").read_text(), re.MULTILINE)
+    word_of = {name: int(word) for word, name in rows}
+    words = np.zeros(1024 + 8, np.uint32)
+    values = {"kind": 8, "capacity": 5, "mask": 7, "parts": 1, "share": 5, "patience": 2**19}
+    for name, value in values.items():
+        words[word_of[name]] = value
+    buffer = device.upload(words)
+    Ends(device, buffer).move("put_plain", np.arange(1, 9, dtype=np.uint32))
+    cl.enqueue_copy(device.queue, words, buffer)
+    assert (words[word_of["written"]], words[word_of["read"]]) == (5, 0)
+    assert list(words[1024:]) == [1, 2, 3, 4, 5, 0, 0, 0]
 
 
 UNDER_OCLGRIND = """

@@ -46,7 +46,7 @@ def through_pipe(device: Device, size: int, capacity: int | None) -> Trial:
 
     def side(name: str, data: object) -> Launch:
         arguments = (data, pipe, np.uint32(0), failures)
-        kernel = device.kernel(STREAM_KERNEL, name, *arguments, PIPE_STREAMING=together, **shape)
+        kernel = device.kernel(STREAM_KERNEL, name, *arguments, **pipe.macros, **shape)
         queue = device.new_queue() if together else device.queue
         launch = Launch(queue, kernel, groups * shape["LANES"], shape["LANES"])
         launch()  # with no packets: a driver may compile now, for longer than the other side waits
