@@ -53,16 +53,16 @@ PIPE_INLINE_ volatile global uint *pipe_cursor_(global pipe_control_ *part, uint
 // Which slot holds a reservation's packet, counted over all rings. Its tails come first.
 PIPE_INLINE_ uint pipe_slot_(global pipe_control_ *c, pipe_reservation_t r, uint index) {
     if (PIPE_PARTS_(c) == 1) return (r.position + index) & c->mask;
+    uint part = r.part_, position = 0, before = 0;
+    // No early exit: Intel's CPU runtime then mixes up the parts of a sub-group's work-items.
     for (uint tails = r.tails_; tails; tails &= tails - 1) {
-        uint part = pipe_lowest_bit_(tails), count = pipe_load_(&c[part].tail_count);
-        if (index < count) {
-            r.part_ = part;
-            r.position = pipe_load_(&c[part].tail_start);
-            break;
-        }
-        index -= count;
+        uint k = pipe_lowest_bit_(tails);
+        uint start = pipe_load_(&c[k].tail_start), count = pipe_load_(&c[k].tail_count);
+        if (index - before < count) part = k, position = start + (index - before);
+        before += count;
     }
-    return r.part_ * (c->mask + 1) + ((r.position + index) & c->mask);
+    if (index >= before) position = r.position + (index - before);
+    return part * (c->mask + 1) + (position & c->mask);
 }
 
 // Every wait is bounded, since a desktop resets a GPU whose kernel runs for two seconds.

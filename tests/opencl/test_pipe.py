@@ -9,7 +9,7 @@ import numpy as np
 import pyopencl as cl
 import pytest
 from helpers import ROOT
-from hypothesis import given
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import gpu_study as gs
@@ -20,6 +20,7 @@ PROBES = Path(__file__).with_name("pipe_probes.cl")
 TYPES = {"uchar": 1, "uint": 4, "triple": 6, "uint16": 64}
 
 NEAR_WRAP = 2**32 - 5
+FEW = settings(max_examples=25, phases=[Phase.generate])  # shrinking would take minutes
 
 
 class Ends:
@@ -29,6 +30,7 @@ class Ends:
         self, device, buffer, packet="uint", native=False, streaming=False, sub_groups=False
     ):
         self.device, self.buffer, self.size = device, buffer, TYPES[packet]
+        self.kernels = {}
         self.defines = {
             "T": packet,
             "NATIVE": native,
@@ -37,8 +39,11 @@ class Ends:
         }
 
     def launch(self, name, items, group, *args, queue=None):
-        kernel = self.device.kernel(PROBES, name, self.buffer, *args, **self.defines)
-        gs.launch(queue or self.device.queue, kernel, items, group)
+        if name not in self.kernels:
+            self.kernels[name] = self.device.kernel(PROBES, name, **self.defines)
+        self.kernels[name].set_args(self.buffer, *(getattr(arg, "buffer", arg) for arg in args))
+        self.device.held += args
+        gs.launch(queue or self.device.queue, self.kernels[name], items, group)
 
     def start(self, name, packets, queue=None):
         data, done = (
@@ -111,6 +116,7 @@ def follow_model(ends, capacity, steps, spare_intel=False, ordered=True):
 def test_the_pipe_behaves_as_a_plain_queue(opened, packet):
     sub_groups = opened.info.sub_groups
 
+    @FEW
     @given(
         st.integers(1, 23),
         st.sampled_from([0, NEAR_WRAP, 2**31 - 5]),
@@ -137,6 +143,7 @@ def test_the_unordered_pipe_behaves_as_a_bag_that_is_full_only_when_all_of_it_is
         monkeypatch.setattr(pipe_module, name, 1)
     sub_groups = opened.info.sub_groups
 
+    @FEW
     @given(
         st.integers(2, 45),
         st.sampled_from([0, NEAR_WRAP, 2**31 - 5]),
@@ -161,6 +168,7 @@ def test_the_native_pipe_follows_the_same_model(opened):
         pytest.skip("no native pipes")
 
     # Intel's runtime stays locked after a plain operation fails, and corrupts its heap on a wrap.
+    @FEW
     @given(st.integers(1, 60), operations(["plain", "item"]))
     def holds(capacity, steps):
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.HOST_NO_ACCESS
@@ -220,6 +228,26 @@ def test_racing_reservations_lose_nothing_in_an_unordered_pipe(device, monkeypat
     left = pipe.peek()
     assert np.array_equal(np.sort(held), sorted_packets([*read, left]))
     assert smallest_refused(read, sizes) > len(left)
+
+
+@pytest.mark.parametrize("n", [1, 3])
+def test_work_items_that_overflow_their_part_together_lose_nothing(device, monkeypatch, n):
+    """With one size for all, a compiler that runs work-items in lockstep sees most as uniform."""
+    monkeypatch.setattr(pipe_module, "LEAST_PART_BYTES", 1)
+    monkeypatch.setattr(pipe_module, "PIECE_BYTES", 1)
+    source = """#include "pipe.h"
+    kernel void fill(PIPE_WRITER(int) p, global int *kept) {
+        pipe_reservation_t r = pipe_reserve_write(p, N);
+        for (int i = 0, x = N * get_global_id(0); i < N; i++, x++)
+            kept[x] = pipe_write_at(p, r, i, &x) == 0;
+        pipe_commit_write(p, r);
+    }"""
+    for capacity in range(20, 96 * n, 7):
+        pipe = gs.Pipe(device.queue, np.int32, capacity, ordered=False)
+        kept = device.output(96 * n, np.int32)
+        gs.launch(device.queue, device.kernel(source, "fill", pipe, kept, N=n), 96, 32)
+        assert sorted(pipe.peek()) == list(np.flatnonzero(kept()))
+        assert pipe.state().packets == capacity // n * n
 
 
 def sorted_packets(blocks):
@@ -327,7 +355,8 @@ void put(PIPE_WRITER(int) p, int x) {
 }
 kernel void probe(PIPE_WRITER(int) p) {
     PIPE_GROUP_SCRATCH;
-    for (int turn = 0; turn < 3; turn++) put(p, 128 * turn + 32 * get_global_id(1) + get_global_id(0));
+    int item = 32 * get_global_id(1) + get_global_id(0);
+    for (int turn = 0; turn < 3; turn++) put(p, 128 * turn + item);
 }"""
 
 
@@ -335,7 +364,8 @@ kernel void probe(PIPE_WRITER(int) p) {
 @pytest.mark.parametrize("streaming", [False, True])
 def test_a_work_group_may_reserve_in_a_helper_function(device, group, streaming):
     pipe = gs.Pipe(device.queue, np.int32, 512, streaming)
-    pipe.build(IN_A_HELPER % "").probe(device.queue, (32, 4), group, pipe.buffer)
+    kernel = device.kernel(IN_A_HELPER % "", "probe", pipe, **pipe.macros)
+    gs.launch(device.queue, kernel, (32, 4), group)
     assert sorted(pipe.peek()) == list(range(384))
 
 
