@@ -18,7 +18,8 @@ from .options import OPTIONS
 from .paths import as_typed, located, results_folder
 from .reading.outcome import outcome, problems
 from .report.blocks import Block, Sentence, Table
-from .report.parameters import check_parameters, in_report, injected_names, written_names
+from .report.outputs import in_report
+from .report.parameters import check_parameters, injected_names, written_names
 from .report.text import column_texts, joined
 from .store.frames import Run, load, runs
 
@@ -55,7 +56,7 @@ def load_or_measure(
         named = parameters_for(found, parameters) | named
     saved = named.pop("run", None)
     data = opened(saved) if saved else measure(studies, named)
-    show(outcome(data, in_notebook=True))
+    show(outcome(data))
     return narrowed(data, found, named) if saved else data
 
 
@@ -145,7 +146,7 @@ def measure_like(data: Run, *studies: object, **named: Any) -> Run | None:
         show([Sentence(NOT_MEASURED)])
         return None
     run = measure(studies, measured_with[data] | named)
-    show(outcome(run, in_notebook=True))
+    show(outcome(run))
     return run
 
 

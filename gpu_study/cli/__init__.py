@@ -1,7 +1,10 @@
 """The `gpu-study` command. Imports wait until a command needs them, so that --help is quick."""
 
+import errno
+import os
 import signal
 import sys
+from typing import Any
 
 import click
 
@@ -9,9 +12,14 @@ from .. import __version__
 from ..errors import StudyError
 from . import check, comparing, devices, measuring, reporting
 from .common import REFUSED
+from .streams import prepare_streams
 
 
 class Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        prepare_streams()
+        return super().main(*args, **options)
+
     def invoke(self, ctx: click.Context) -> None:
         stopped_by: list[int] = [signal.SIGINT]
 
@@ -21,12 +29,27 @@ class Commands(click.Group):
 
         signal.signal(signal.SIGTERM, terminate)
         try:
+            need_working_folder()
             super().invoke(ctx)
-        except (StudyError, KeyboardInterrupt) as stop:
-            click.echo(
-                " ".join([str(stop) or "Stopped.", *getattr(stop, "__notes__", [])]), err=True
-            )
-            sys.exit(REFUSED if isinstance(stop, StudyError) else 128 + stopped_by[0])
+        except (StudyError, OSError, KeyboardInterrupt) as stop:
+            click.echo(" ".join([reason(stop), *getattr(stop, "__notes__", [])]), err=True)
+            sys.exit(128 + stopped_by[0] if isinstance(stop, KeyboardInterrupt) else REFUSED)
+
+
+def need_working_folder() -> None:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        raise StudyError("The working folder has been deleted. Change to another one.") from None
+
+
+def reason(stop: BaseException) -> str:
+    if not (isinstance(stop, OSError) and stop.strerror):
+        return str(stop) or "Stopped."
+    text = f"{stop.filename}: {stop.strerror}." if stop.filename else f"{stop.strerror}."
+    if stop.errno in (errno.ENOSPC, errno.EDQUOT):
+        text += " Make room there, or in the temporary folder, which TMPDIR sets."
+    return text
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,11 +1,11 @@
-"""`gpu-study run`."""
+"""`gpu-study run` and `gpu-study show`."""
 
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from .common import FAILED, FINE, REFUSED, run_options
+from .common import FAILED, FINE, REFUSED, format_option, run_options
 
 if TYPE_CHECKING:
     from ..store.frames import Run
@@ -14,15 +14,14 @@ if TYPE_CHECKING:
 def measure(**given: Any) -> list["Run"]:
     from ..measure import start
     from ..measure.params_file import merged
+    from ..reading.outcome import problems
 
     options = merged(**given)
     measured = start.run(options.pop("studies", None) or (), **options)
     runs = measured if isinstance(measured, list) else [measured]
     for one in runs:
-        click.echo(repr(one))
-        for case in one.failures.head(20).to_dict("records"):
-            where = " ".join(f"{axis}={case[axis]}" for axis in one.axes[case["study"]])
-            click.echo(f"{case['status']}: {case['study']} {where}: {case['detail']}", err=True)
+        for problem in problems(one):
+            click.echo(problem, err=True)
     return runs
 
 
@@ -37,15 +36,40 @@ def status_of(runs: list["Run"]) -> int:
 
 
 @click.command()
-@click.argument("studies", nargs=-1)
+@click.argument("studies", nargs=-1, metavar="[STUDY | FILE.py]...")
 @run_options
-def run(**given: Any) -> None:
-    """Measure studies (all, if none is named) and store the run."""
+@format_option
+def run(output_format: str, **given: Any) -> None:
+    """Measure studies (all built-in ones, if none is named), store the run, and print findings."""
+    from ..reading.summary import as_data, in_brief
+    from .output import emit
+
     runs = measure(**given)
     status = status_of(runs)
-    for one in runs:
-        click.echo(one.path)
+    blocks = (block for one in runs for block in in_brief(one))
+    emit(output_format, blocks, {"runs": [as_data(one, one.axes) for one in runs]})
+    if output_format == "text":
+        click.echo("\n".join(["", *(str(one.path) for one in runs)]))
     sys.exit(status)
 
 
-COMMANDS = [run]
+@click.command()
+@click.argument("run")
+@click.argument("study", required=False)
+@format_option
+def show(run: str, study: str | None, output_format: str) -> None:
+    """Print a saved run's findings and figures, of one study or of all."""
+    from ..axes import choose
+    from ..paths import located
+    from ..reading.summary import as_data, in_full
+    from ..store.frames import load
+    from .output import emit
+
+    saved = load(located(run))
+    studies = list(saved.axes)
+    if study:
+        studies = [study if study in studies else choose("study in this run", study, studies)]
+    emit(output_format, in_full(saved, studies), as_data(saved, studies))
+
+
+COMMANDS = [run, show]

@@ -1,45 +1,72 @@
 """`gpu-study report`, and the commands for notebooks."""
 
+import shlex
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..errors import StudyError
+from ..paths import located, results_folder
 from .common import FAILED, FINE, PATH, run_options
 from .measuring import measure, status_of
 
+if TYPE_CHECKING:
+    from ..report.build import Report
+    from ..store.frames import Run
+
 
 @click.command()
-@click.argument("runs", nargs=-1, type=PATH)
-@click.option("--studies", help="The studies to measure, separated by commas.")
+@click.argument("runs", nargs=-1)
+@click.option("--studies", help="What to measure: names and FILE.py, separated by commas.")
+@click.option("--source", is_flag=True, help="Put the code of your own studies in the page.")
 @run_options
-def report(runs: tuple[Path, ...], **given: Any) -> None:
+def report(runs: tuple[str, ...], source: bool, **given: Any) -> None:
     """Write report.html for saved runs, or measure first if none is given."""
-    from ..store.frames import load
-
     named = [name for name, value in given.items() if value and name != "results"]
     if runs and named:
         raise StudyError(f"--{named[0]} is for measuring, and a saved run is only rendered.")
-    paths = list(runs) or [one.path for one in measure(**given)]
-
-    from ..report import build
-
-    results = Path(given["results"]).expanduser() if given["results"] else None
-    if len(runs) > 1:
-        pages = [build.render_many(paths, results or Path("results"))]
-        status = FINE
+    if runs:
+        pages, status = pages_of_saved(runs, given["results"], source)
     else:
-        pages = [build.render(path, results if runs else None) for path in paths]
-        if len(paths) > 1:
-            pages.append(build.render_many(paths, paths[0].parent))
-        status = status_of([load(path) for path in paths])
+        pages, status = pages_of_new(measure(**given), source)
     for page in pages:
         for problem in page.problems:
             click.echo(problem, err=True)
         click.echo(page.path)
     sys.exit(status or (FAILED if any(page.problems for page in pages) else FINE))
+
+
+def pages_of_saved(
+    typed: tuple[str, ...], results: str | None, source: bool
+) -> tuple[list["Report"], int]:
+    from ..report import build
+    from ..store.frames import load
+
+    paths = [located(path) for path in typed]
+    if len(paths) > 1:
+        return [build.render_many(paths, results_folder(results))], FINE
+    page = build.render(paths[0], located(results) if results else None, source)
+    return [page], status_of([load(paths[0])])
+
+
+def pages_of_new(runs: list["Run"], source: bool) -> tuple[list["Report"], int]:
+    from ..reading.summary import in_brief
+    from ..report import build
+    from .output import emit
+
+    emit("text", (block for run in runs for block in in_brief(run, tables=False)), None)
+    click.echo()
+    try:
+        pages = [build.render(run.path, source=source) for run in runs]
+        if len(runs) > 1:
+            pages.append(build.render_many([run.path for run in runs], runs[0].path.parent))
+    except (StudyError, OSError, KeyboardInterrupt) as stop:
+        folders = shlex.join(str(run.path) for run in runs)
+        stop.add_note(f"The measurements are stored. For the page: gpu-study report {folders}")
+        raise
+    return pages, status_of(runs)
 
 
 @click.command()

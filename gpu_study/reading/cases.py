@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from statistics import mode
+from textwrap import shorten
 from typing import TypeAlias
 
 import pandas as pd
@@ -27,10 +28,12 @@ def why_empty(data: Data, study: str) -> str:
     return commonest_reason(cases_of(data, study))
 
 
+def first_line(detail: str) -> str:
+    return shorten(detail.partition("\n")[0], 160, placeholder=" …").rstrip(".:")
+
+
 def commonest_reason(cases: pd.DataFrame) -> str:
-    reasons = [
-        detail.split("\n")[0][:120].rstrip(".:") for detail in cases.detail[cases.status != "ok"]
-    ]
+    reasons = [first_line(detail) for detail in cases.detail[cases.status != "ok"]]
     return mode(reasons) if reasons else "this run has none of the cases that it takes"
 
 

@@ -5,9 +5,10 @@ import pandas as pd
 from ..report.text import column_texts, counted, joined
 from ..store.folder import FAILURES
 from ..store.frames import LEADING
+from ..store.noise import SIGNS
 
-SIGNS = {"load": "other load", "drift": "drift", "timer": "an implausible timer"}
-DISTURBING = set(SIGNS)
+# Drift alone is left out: it shows in the interval.
+UNSETTLING = SIGNS.keys() - {"drift"}
 MOST_VALUES = 6
 MOST_NAMES = 12
 
@@ -51,12 +52,12 @@ def signs_of(cases: pd.DataFrame) -> pd.Series:
 
 
 def is_disturbed(cases: pd.DataFrame) -> pd.Series:
-    return signs_of(cases).map(lambda signs: not signs.isdisjoint(DISTURBING)).astype(bool)
+    return signs_of(cases).map(lambda signs: not signs.isdisjoint(UNSETTLING)).astype(bool)
 
 
 def causes_of(disturbed: pd.DataFrame) -> str:
     seen = set().union(*signs_of(disturbed))
-    return joined(words for sign, words in SIGNS.items() if sign in seen and sign in DISTURBING)
+    return joined(words for sign, words in SIGNS.items() if sign in seen)
 
 
 def disturbance_note(disturbed: pd.DataFrame) -> str:

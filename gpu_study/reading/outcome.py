@@ -1,10 +1,10 @@
 """What happened in a run: what it holds, and what failed, was disturbed or is missing."""
 
-import shlex
 from collections.abc import Iterator
 
 import pandas as pd
 
+from ..options import spelled
 from ..paths import as_typed
 from ..report.blocks import Block, Code, Sentence
 from ..report.text import counted, joined
@@ -15,24 +15,18 @@ from .caveats import causes_of, is_disturbed, summarised
 MOST_REASONS = 10
 
 
-def outcome(run: Run, in_notebook: bool) -> list[Block]:
-    statuses = run.cases.status.value_counts()
-    counts = (
-        joined(f"{count:,} {status}" for status, count in statuses.items())
-        if len(statuses)
-        else "none"
-    )
-    blocks: list[Block] = [
-        Sentence(
-            f"{run.device['name']} ({run.device['platform']}), in {as_typed(run.path)}. "
-            f"Cases: {counts}."
-        ),
-        *problems(run, skips="ok" not in statuses),
-    ]
-    if not run.complete:
-        folder = as_typed(run.path)
-        way = f"set resume = {folder!r}" if in_notebook else f"add --resume {shlex.quote(folder)}"
-        blocks.append(Sentence(f"{unfinished(run)} To finish it, {way}."))
+def outcome(run: Run) -> list[Block]:
+    return [*whereabouts(run), *problems(run, skips=not (run.cases.status == "ok").any())]
+
+
+def whereabouts(run: Run) -> list[Block]:
+    """The device, the folder and the counts, and how to finish the run if it is unfinished."""
+    folder = as_typed(run.path)
+    counts = [f"{count:,} {status}" for status, count in run.cases.status.value_counts().items()]
+    device = f"{run.device['name']} ({run.device['platform']})"
+    blocks: list[Block] = [Sentence(f"{device}, in {folder}. Cases: {joined(counts or ['none'])}.")]
+    if lacking := unfinished(run):
+        blocks.append(Sentence(f"{lacking} Finish it with {spelled('resume', folder)}."))
     return blocks
 
 
@@ -76,7 +70,7 @@ def missing(run: Run) -> pd.DataFrame:
 
 def unfinished(run: Run) -> str:
     table, rounds = missing(run), run.header["settings"]["rounds"]
-    lacks = {"not begun": "not begun", "short of rounds": f"with fewer than {rounds} rounds"}
+    lacks = {"not begun": "not begun", "short of rounds": f"short of {counted(rounds, 'round')}"}
     parts = []
     for column, words in lacks.items():
         if count := table[column].sum():

@@ -1,47 +1,58 @@
 """Readings of a run as a whole: its device, its noise, and what it lacks."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from ..axes import size_text
+from ..device_info import sizes_text
 from ..report.blocks import Sentence, Table
-from ..report.text import column_texts, counted, joined
+from ..report.text import counted, joined
 from ..store.frames import Run
+from ..store.noise import SIGNS
+from .cases import first_line
+from .caveats import causes_of, signs_of, summarised
 
 __all__ = ["device", "noise"]
 
-SIGNS = {"load": "other load", "drift": "drift", "timer": "an implausible timer"}
+FEATURES = {
+    "native_pipes": "native pipes",
+    "sub_groups": "sub-groups",
+    "out_of_order": "out-of-order queues",
+    "command_buffers": "command buffers",
+}
+MOST_REASONS = 4
 
 
 def device(info: Mapping[str, Any]) -> Table:
     """A device's properties and capabilities."""
-    return Table(device_facts(info))
+    return Table(device_facts(info), fold=False)
 
 
-def noise(run: Run) -> Sentence:
+def noise(run: Run) -> Sentence | None:
     """Whether the run was disturbed."""
-    signs = run.cases.noise.dropna().astype(str)
-    seen = [
-        f"{name} in {count}"
-        for sign, name in SIGNS.items()
-        if (count := signs.str.contains(sign).sum())
-    ]
+    signs = signs_of(run.cases[run.cases.status == "ok"])
+    counts = Counter(sign for of_case in signs for sign in of_case)
+    seen = [f"{words} in {counts[sign]:,}" for sign, words in SIGNS.items() if counts[sign]]
     if not seen:
-        return Sentence("No case shows other load, drift or an implausible timer.")
+        return Sentence("No case shows a sign of disturbance.") if len(signs) else None
     return Sentence(f"Of {counted(len(signs), 'measured case')}, the run saw {joined(seen)}.")
 
 
-def summarised(cases: pd.DataFrame, axes: list[str]) -> str:
-    """The values that a set of cases has on each axis."""
-    parts = []
-    for name in axes:
-        values = list(dict.fromkeys(column_texts(cases.dropna(subset=name), name)))
-        if values:
-            shown = values if len(values) <= 6 else [*values[:2], "…", values[-1]]
-            parts.append(f"{name}: {' / '.join(shown)}")
-    return "; ".join(parts)
+def lacks(run: Run) -> str:
+    """The optional features that the device is without, and the commonest reasons for skips."""
+    absent = [words for feature, words in FEATURES.items() if not run.device[feature]]
+    absent += ["engines to choose from"] * (run.device["compute_engines"] < 2)
+    parts = [f"This device lacks {joined(absent)}."] if absent else []
+    skipped = run.cases.detail[run.cases.status == "skipped"].map(first_line).value_counts()
+    if len(skipped):
+        reasons = [f"{why} ({count:,})" for why, count in skipped.head(MOST_REASONS).items()]
+        if others := skipped.iloc[MOST_REASONS:].sum():
+            reasons.append(f"other reasons ({others:,})")
+        parts.append(f"Cases skipped: {'; '.join(reasons)}.")
+    return " ".join(parts)
 
 
 def grouped(run: Run, cases: pd.DataFrame, by: list[str]) -> pd.DataFrame:
@@ -60,30 +71,41 @@ def unmeasured(run: Run) -> pd.DataFrame:
 
 
 def disturbed(run: Run) -> pd.DataFrame:
-    return grouped(run, run.cases[run.cases.noise.fillna("") != ""], ["noise"])
+    table = grouped(run, run.cases[signs_of(run.cases).astype(bool)], ["noise"])
+    table["noise"] = [causes_of(table.iloc[[row]]) for row in range(len(table))]
+    return table.rename(columns={"noise": "sign"})
 
 
 def device_facts(info: Mapping[str, Any]) -> pd.DataFrame:
+    """What the driver does not know is left out."""
+
+    def known(*parts: object) -> str:
+        return ", ".join(str(part) for part in parts if part)
+
+    ids = {name: info.get(f"{name}_id") for name in ("vendor", "device")}
+    memory, one_buffer = (info[name] / 2**30 for name in ("memory", "max_allocation"))
+    item_sizes = " × ".join(map(str, info["max_item_sizes"]))
     facts = {
-        "Device": f"{info['name']} ({info['type']}, vendor id {info['vendor_id']:#x})",
+        "Device": known(info["name"], info["type"], info.get("architecture")),
+        "Identity": known(
+            *(f"{name} id {value:#x}" for name, value in ids.items() if value),
+            info["pci"] and f"PCI {info['pci']}",
+        ),
         "Runtime": f"{info['platform']}, driver {info['driver']}, OpenCL {info['opencl']}",
-        "Compute units": f"{info['compute_units']}"
-        + f" at {info['clock_mhz']} MHz" * bool(info["clock_mhz"]),
-        "Memory": (
-            f"{info['memory'] / 2**30:.1f} GiB, {info['max_allocation'] / 2**30:.1f} GiB at most "
-            "in one buffer"
+        "Compute units": known(
+            info["compute_units"], info["clock_mhz"] and f"at {info['clock_mhz']:,} MHz"
         ),
-        "Cache, as the driver reports it": f"{info['cache'] / 2**20:.1f} MiB",
-        "Local memory": size_text(info["local_memory"]),
-        "Largest work-group": (
-            f"{info['max_group_size']} ({' × '.join(map(str, info['max_item_sizes']))})"
+        "Memory": f"{memory:.1f} GiB, {one_buffer:.1f} GiB at most in one buffer",
+        "Cache, as the driver reports it": known(
+            info["cache"] and f"{info['cache'] / 2**20:.1f} MiB"
         ),
-        "Sub-group sizes": ", ".join(map(str, info["sub_group_sizes"])) or "not reported",
+        "Local memory": known(info["local_memory"] and size_text(info["local_memory"])),
+        "Largest work-group": f"{info['max_group_size']} (at most {item_sizes})",
+        "Sub-group sizes": sizes_text(info["sub_group_sizes"]),
         "Engines to choose from": f"{info['compute_engines']} compute, {info['copy_engines']} copy",
-        "Native pipes": info["native_pipes"],
-        "Out-of-order queues": info["out_of_order"],
-        "Command buffers": info["command_buffers"],
+        **{words.capitalize(): info[feature] for feature, words in FEATURES.items()},
         "Shares the host's memory": info["unified_memory"],
         "fp64": info["fp64"],
     }
-    return pd.DataFrame(facts.items(), columns=["property", "value"])
+    rows = [(name, value) for name, value in facts.items() if value != ""]
+    return pd.DataFrame(rows, columns=["property", "value"])

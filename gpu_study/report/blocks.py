@@ -2,15 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 
 import pandas as pd
 
-from .text import counted, worded
+from .text import column_title, counted, worded
 
 MOST_ROWS = 10_000  # as many as a study may have cases
 UNFOLDED_ROWS, UNFOLDED_LINES = 16, 45
-UNBROKEN = 28  # characters: a number with its interval stays on one line
+UNBROKEN = 22  # characters: a short value, and an interval, stay on one line
 PHONE_CHARACTERS = 48
 PLAIN = "tex2jax_ignore mathjax_ignore"  # else JupyterLab reads $...$ as mathematics
 
@@ -80,12 +81,25 @@ class Table:
 
     frame: pd.DataFrame
     title: str = ""
+    marked: pd.DataFrame | None = None  # True for the cells that stand out; any of the columns
+    fold: bool = True
+    most_rows: int = MOST_ROWS
 
     def worded(self) -> pd.DataFrame:
-        return worded(self.frame.head(MOST_ROWS))
+        return worded(self.frame.head(self.most_rows))
+
+    def marks(self) -> set[tuple[int, str]]:
+        """The row's number and the column's title of each marked cell."""
+        columns = self.marked.reindex(self.frame.index).items() if self.marked is not None else []
+        return {
+            (row, column_title(name))
+            for name, column in columns
+            for row, is_marked in enumerate(column.eq(True))
+            if is_marked
+        }
 
     def left_out(self) -> str:
-        more = len(self.frame) - MOST_ROWS
+        more = len(self.frame) - self.most_rows
         return f"Not shown: {counted(more, 'more row')}." if more > 0 else ""
 
     def __repr__(self) -> str:
@@ -108,10 +122,10 @@ class Table:
     def __html__(self) -> str:
         if self.frame.empty:
             return ""
-        table = html_table(self.worded())
+        table = html_table(self.worded(), self.marks())
         if self.left_out():
             table += f"<p>{self.left_out()}</p>"
-        if len(self.frame) > UNFOLDED_ROWS:
+        if self.fold and len(self.frame) > UNFOLDED_ROWS:
             return folded(f"{self.title or 'Table'} ({counted(len(self.frame), 'row')})", table)
         return (
             f'<p class="caption {PLAIN}">{escape(self.title)}</p>{table}' if self.title else table
@@ -123,21 +137,30 @@ class Table:
 Block = Sentence | Table
 
 
-def html_table(texts: pd.DataFrame) -> str:
-    """One that a phone cannot hold is marked, and its cells named, so that rows can wrap there."""
+def html_table(texts: pd.DataFrame, marks: set[tuple[int, str]]) -> str:
+    """In one that a phone cannot hold, each cell carries its column's name, and rows wrap."""
     is_wide = least_characters(texts) > PHONE_CHARACTERS
-    names = [f' data-name="{escape(name)}"' if is_wide else "" for name in texts]
 
-    def cell(text: str, name: str) -> str:
+    def cell(row: int, name: str, text: str) -> str:
         if not text:
             return "<td></td>"
-        kind = ' class="lines"' if "\n" in text else ' class="long"' if len(text) > UNBROKEN else ""
-        return f"<td{kind}{name}>{escape(text)}</td>"
+        named = f' data-name="{escape(name)}"' if is_wide else ""
+        if "\n" in text:
+            return f'<td class="lines"{named}>{escape(text)}</td>'
+        content = " ".join(map(unbroken, re.split(r" (?=\()", text)))
+        return f"<td{named}>{f'<mark>{content}</mark>' if (row, name) in marks else content}</td>"
 
     head = "".join(f"<th>{escape(name)}</th>" for name in texts)
-    body = "".join(f"<tr>{''.join(map(cell, row, names))}</tr>" for row in texts.values)
+    body = "".join(
+        f"<tr>{''.join(map(partial(cell, number), texts, row))}</tr>"
+        for number, row in enumerate(texts.to_numpy())
+    )
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
     return f'<div class="table{" wide" if is_wide else ""} {PLAIN}">{table}</div>'
+
+
+def unbroken(text: str) -> str:
+    return f"<span>{escape(text)}</span>" if " " in text and len(text) <= UNBROKEN else escape(text)
 
 
 def least_characters(texts: pd.DataFrame) -> int:

@@ -4,21 +4,29 @@ import os
 from base64 import b64encode
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 from uuid import uuid4
 
+import nbformat
 from nbformat import NotebookNode
 
-from ..reading.overview import disturbed, noise, unmeasured
+from ..reading.caveats import causes_of
+from ..reading.outcome import missing, unfinished
+from ..reading.overview import disturbed, lacks, noise, unmeasured
+from ..reading.summary import every_figure, headline, reader_of
 from ..store.folder import read_header, replace_file, writing
-from ..store.frames import load
+from ..store.frames import Run, load
+from ..store.noise import is_disturbed
 from . import page
 from .blocks import Table
 from .contents import notebook_sources, notebooks_for
-from .executing import execute_one
+from .executing import execute_all
+from .outputs import NARROW
+from .own_code import code_blocks, withhold_code
 from .repeat import repeat_command
+from .text import counted
 
 COMPARE = "06_compare.ipynb"
 
@@ -32,41 +40,75 @@ class Report:
 def write(
     folder: Path, notebooks: dict[str, NotebookNode], parameters: dict[str, Any], **front: Any
 ) -> Report:
-    with ThreadPool(min(len(os.sched_getaffinity(0)), 8)) as threads:
-        jobs = [(name, notebook, folder, parameters) for name, notebook in notebooks.items()]
-        done = threads.starmap(execute_one, jobs, chunksize=1)
-    report = Report(folder / "report.html", [problem for _, problem in done if problem])
-    replace_file(report.path, page.html(done, **front))
+    """Run the notebooks in a folder, and leave them there with the page that they make."""
+    with writing(folder):
+        TemporaryFile(dir=folder).close()  # fail before the work, not after it
+    done = execute_all(notebooks, folder, parameters)
+    report = Report(folder / "report.html", [problem for _, problem in done.values() if problem])
+    replace_file(report.path, page.html(done.values(), **front))
+    for name, (notebook, _) in done.items():
+        replace_file(folder / name, nbformat.writes(without_narrow_plots(notebook)))
     return report
 
 
-def render(path: Path, results: Path | None = None) -> Report:
+def without_narrow_plots(notebook: NotebookNode) -> NotebookNode:
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop(NARROW, None)
+    return notebook
+
+
+def render(path: Path, results: Path | None = None, source: bool = False) -> Report:
     """Write a run's report into its own folder, or into a new one under `results`."""
     run = load(path)
+    if not source:
+        withhold_code(run)
+    notebooks = notebooks_for(run)
     folder = new_folder(results, "report") if results else run.path
-    device, header = run.device, run.header
-    about = [
-        f"{device['platform']}, driver {device['driver']}",
-        header["started"][:10],
-        header["label"],
-        f"{header['settings']['profile']} profile, {header['settings']['rounds']} rounds",
-    ]
-    alerts = [f"{len(run.failures)} of {len(run.cases)} cases failed."] if len(run.failures) else []
-    alerts += [] if run.complete else ["This run is unfinished: cases or rounds are missing."]
+    tables = [every_figure(run, name) for name in run.axes if reader_of(run, name)]
     return write(
         folder,
-        notebooks_for(run),
-        {"run": os.path.relpath(run.path.resolve(), folder.resolve())},
-        title=device["name"],
-        about=about,
-        alerts=alerts,
-        unmeasured=Table(unmeasured(run)),
+        notebooks,
+        {"run": os.path.join(".", os.path.relpath(run.path.resolve(), folder.resolve()))},
+        title=run.device["name"],
+        about=about(run),
+        alerts=alerts(run),
+        lacks=lacks(run),
+        findings={name: headline(run, name) or "" for name in run.axes},
+        figures=[table for table in tables if len(table.frame)],
+        missing=Table(missing(run)),
+        unmeasured=Table(unmeasured(run), fold=False),
         noise=noise(run),
-        disturbed=Table(disturbed(run)),
+        disturbed=Table(disturbed(run), "Disturbed cases"),
         command=repeat_command(run),
-        versions=header["versions"],
+        own_code=list(code_blocks(run)) if source else [],
+        versions=run.header["versions"],
         downloads={study: b64encode(run.csv(study).encode()).decode() for study in run.axes},
     )
+
+
+def about(run: Run) -> list[str]:
+    settings = run.header["settings"]
+    return [
+        f"{run.device['platform']}, driver {run.device['driver']}",
+        run.header["started"][:10],
+        run.header["label"],
+        f"{settings['profile']} profile, {counted(settings['rounds'], 'round')}",
+    ]
+
+
+def alerts(run: Run) -> list[str]:
+    """What a reader must know before the findings."""
+    found = [unfinished(run)]
+    if len(failures := run.failures):
+        studies = ", ".join(failures.study.unique())
+        found.append(f"{len(failures):,} of {counted(len(run.cases), 'case')} failed ({studies}).")
+    unfit = run.cases[run.cases.noise.map(is_disturbed).astype(bool)]
+    if len(unfit):
+        found.append(
+            f"Disturbed, with no verdict: {counted(len(unfit), 'case')} ({causes_of(unfit)})."
+        )
+    return list(filter(None, found))
 
 
 def render_many(paths: list[Path], results: Path) -> Report:

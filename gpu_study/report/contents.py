@@ -7,10 +7,10 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from ..definition import Study
 from ..errors import StudyError
 from ..paths import project_folder
 from ..reading import offered
+from ..reading.summary import reader_of, readings_of
 from ..resources import NOTEBOOKS
 from ..store.frames import Run
 from ..studies import BUILT_IN
@@ -63,9 +63,7 @@ def notebooks_for(run: Run) -> dict[str, NotebookNode]:
             notebook.cells = [cell for cell in notebook.cells if needs(cell) <= known]
             chosen[name] = notebook
     return chosen | {
-        f"{name}.ipynb": plain_notebook(name, run.definition(name))
-        for name in run.axes
-        if name not in covered
+        f"{name}.ipynb": plain_notebook(run, name) for name in run.axes if name not in covered
     }
 
 
@@ -73,20 +71,19 @@ def needs(cell: NotebookNode) -> set[str]:
     return {tag.removeprefix("study:") for tag in page.tags(cell) if tag.startswith("study:")}
 
 
-def plain_notebook(name: str, study: Study | None) -> NotebookNode:
-    """For a study that has no notebook: its sentences and plots, or a sweep, and its table."""
-    readings = offered(f"{study.package}.reading") if study else {}
+def plain_notebook(run: Run, name: str) -> NotebookNode:
+    """For a study that has no notebook: its headline, its other readings, and its plots."""
+    study = reader_of(run, name)
     plots = offered(f"{study.package}.plots") if study else {}
+    headline, *others = (f"gs.findings.{reading}(cases)" for reading in readings_of(run, name))
     new = nbformat.v4
     cells = [
         new.new_markdown_cell(f"# The study `{name}`"),
         new.new_code_cell("run = None", metadata={"tags": ["parameters"]}),
         new.new_code_cell(f"import gpu_study as gs\n\ncases = gs.load(run).study({name!r})"),
+        new.new_code_cell(headline, metadata={"tags": ["headline"]}),
+        *map(new.new_code_cell, others),
+        *(new.new_code_cell(f"gs.plot.{plot}(cases)") for plot in plots or ["sweep"]),
     ]
-    for reading in readings:
-        tags = ["headline"] if reading == name else []
-        cells.append(new.new_code_cell(f"gs.findings.{reading}(cases)", metadata={"tags": tags}))
-    cells += [new.new_code_cell(f"gs.plot.{plot}(cases)") for plot in plots or ["sweep"]]
-    table = "gs.notebook.table(cases.drop(columns=['run', 'device', 'study']))"
-    cells.append(new.new_code_cell(table))
-    return new.new_notebook(cells=cells, metadata={"language_info": {"name": "python"}})
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    return new.new_notebook(cells=cells, metadata={"kernelspec": kernel})

@@ -6,23 +6,29 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec, cast
 
 import matplotlib.style
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+from PIL import Image
 
 from ..errors import StudyError
 from ..reading.cases import Data, cases_of, why_empty
 from ..store.folder import FAILURES
+from .narrow import narrow_svg
+from .outputs import NARROW, NOTHING_TO_SHOW, in_report
 from .text import number, value_text
 
 P = ParamSpec("P")
 STYLE = Path(__file__).with_name("plots.mplstyle")
 WIDTH = 8.4
+LEGEND_CHARACTERS = 130
 
 # Okabe and Ito's colours, and two of Tol's. Markers differ too, for print.
 BLUE, ORANGE, GREEN, RED, PINK = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7"
@@ -31,7 +37,6 @@ MARKS = list(
     zip([BLUE, ORANGE, GREEN, RED, PINK, SKY, WINE, INDIGO, GREY], "osD^vP<>X", strict=True)
 )
 LIMIT: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 1.1, "marker": ""}
-FAINT: dict[str, Any] = {"alpha": 0.3, "linestyle": ""}
 
 
 def styled() -> Any:
@@ -44,16 +49,27 @@ class Plot(Figure):
 
     alt = ""
     narrow_columns = 1
+    failed_lines: tuple[str, ...] = ()
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, Any]]:
-        image = BytesIO()
+        if not self.axes:
+            return {"text/plain": self.alt}, {NOTHING_TO_SHOW: True}
         with styled():
-            self.savefig(image, format="png")
+            data = {"image/png": b64encode(self.png()).decode(), "text/plain": self.alt}
+            if in_report():
+                data[NARROW] = narrow_svg(self, self.narrow_columns)
         width, height = (round(100 * inches) for inches in self.get_size_inches())
-        return (
-            {"image/png": b64encode(image.getvalue()).decode(), "text/plain": self.alt},
-            {"image/png": {"alt": self.alt, "width": width, "height": height}},
+        return data, {"image/png": {"alt": self.alt, "width": width, "height": height}}
+
+    def png(self) -> bytes:
+        """With a palette, which takes a third of the bytes."""
+        plain, small = BytesIO(), BytesIO()
+        self.savefig(plain, format="png", pil_kwargs={"compress_level": 0})
+        image = Image.open(plain).convert("RGB")
+        image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+            small, "png"
         )
+        return small.getvalue()
 
 
 def panels(
@@ -130,7 +146,7 @@ def curve(axes: Axes, cases: pd.DataFrame, x: str, y: str, label: str, **style: 
     cases = cases.sort_values(x)
     if cases[y].isna().all():
         if failures := "/".join(cases.status[cases.status.isin(FAILURES)].unique()):
-            axes.plot([], [], label=f"{label} ({failures})", **style | FAINT)
+            cast(Plot, axes.figure).failed_lines += (f"{label} ({failures})",) if label else ()
         return
     xs, ys = cases[x].to_numpy(float), cases[y].to_numpy(float)
     axes.plot(xs, ys, label=label, **style)
@@ -165,29 +181,60 @@ def log_scale(axis: Any) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def legend(figure: Figure, columns: int = 4) -> None:
-    """One legend for all panels, with the dashed limits last."""
+def legend(figure: Plot, columns: int = 4) -> None:
+    """One legend for all panels: what was drawn, the dashed limits last, and what failed."""
+    drawn = [line for axes in figure.axes for line in axes.lines if has_points(line)]
     entries: dict[str, Any] = {}
     for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            if stands_for_something(handle, drawn):
+                entries[label] = handle
 
     def is_limit(label: str) -> bool:
         return isinstance(entries[label], Line2D) and entries[label].get_linestyle() in ("--", "-.")
 
     labels = sorted(entries, key=is_limit)
-    handles = [entries[label] for label in labels]
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    failed = ", ".join(dict.fromkeys(figure.failed_lines))
+    fitting = LEGEND_CHARACTERS // (max(map(len, labels), default=0) + 6)
+    if labels or failed:
+        figure.legend(
+            [entries[label] for label in labels],
+            labels,
+            loc="outside lower center",
+            ncols=max(min(columns, fitting), 1),
+            title=textwrap.fill(failed and f"Failed: {failed}", 100),
+        )
 
 
-def bars(axes: Axes, places: Sequence[float], cases: pd.DataFrame, y: str, **style: Any) -> None:
+def has_points(line: Line2D) -> bool:
+    return bool(np.isfinite(line.get_xydata()).all(axis=1).any())
+
+
+def stands_for_something(handle: object, drawn: list[Line2D]) -> bool:
+    """An empty line may be the key to others that are drawn like it."""
+    if isinstance(handle, BarContainer):
+        return any(np.isfinite(bar.get_width() * bar.get_height()) for bar in handle)
+    if not isinstance(handle, Line2D) or has_points(handle):
+        return True
+
+    def look(line: Line2D) -> object:
+        if handle.get_linestyle() != "None":
+            return line.get_linestyle()
+        return line.get_marker(), line.get_markerfacecolor()
+
+    return look(handle) in map(look, drawn)
+
+
+def bars(axes: Axes, places: Any, cases: pd.DataFrame, y: str, **style: Any) -> None:
     """Horizontal bars with intervals and values. A case without figures shows its status."""
     values, low, high = (cases[name].to_numpy(float) for name in (y, f"{y}_low", f"{y}_high"))
     axes.barh(places, values, **style)
     axes.hlines(places, low, high, color=INK, linewidth=1)
     for place, value, end, status in zip(places, values, high, cases.status, strict=True):
-        text, color = (number(value), INK) if status == "ok" else (status, GREY)
-        label_beside(axes, text, (end if status == "ok" else 0, place), color=color)
+        if status != "ok":
+            label_beside(axes, status, (0, place), color=GREY)
+        elif np.isfinite(value):
+            label_beside(axes, number(value), (np.fmax(value, end), place), color=INK)
 
 
 def label_beside(

@@ -1,20 +1,15 @@
 """A notebook's parameters: which names they have, whether one is misspelt, and who set them."""
 
 import ast
-import os
 from collections.abc import Collection, Iterable
 from typing import TypeGuard
 
 from IPython import get_ipython
 
 from ..errors import hint, unknown
+from .outputs import in_report
 
-IN_REPORT = "GPU_STUDY_REPORT"  # set for the kernels of a report
 INJECTED = "# Parameters\n"  # how papermill begins the cell that it injects
-
-
-def in_report() -> bool:
-    return IN_REPORT in os.environ
 
 
 def assigned_names(code: str) -> list[str]:

@@ -1,0 +1,31 @@
+"""Standard output and error as a cluster's shell leaves them: closed, cut short, or ASCII."""
+
+import io
+import os
+import sys
+import warnings
+from typing import Any
+
+
+class UnreadFile(io.FileIO):
+    """When the reader has gone, as `head` does, the work goes on and keeps its exit status."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def prepare_streams() -> None:
+    # A closed stream's number would go to the next file opened, and drivers would print into it.
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(spare, True)
+    os.close(spare)
+    for number, name in ((1, "stdout"), (2, "stderr")):
+        old = getattr(sys, name)
+        if old is getattr(sys, f"__{name}__"):
+            file = io.BufferedWriter(UnreadFile(number, "w", closefd=False))
+            encoding = old.encoding if old else None
+            setattr(sys, name, io.TextIOWrapper(file, encoding, "replace", line_buffering=True))
+    warnings.formatwarning = lambda message, *_, **__: f"{message}\n"

@@ -1,0 +1,109 @@
+"""Any study of a run as sentences and tables, for the page and the command line."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from ..definition import Study
+from ..report.blocks import Block, Heading, Sentence, Table
+from ..store.frames import Run
+from . import offered
+from .cases import Data, Reading
+from .outcome import whereabouts
+from .overview import unmeasured
+from .sweep import best_case, figures_of, ranking
+
+MAIN_ROWS = 12
+
+
+def reader_of(run: Run, name: str) -> Study | None:
+    return run.definition(name)
+
+
+def readings_of(run: Run, name: str) -> dict[str, Callable[[Data], Reading]]:
+    """A study's own readings, its headline first. A user's plain study has the general ones."""
+    study = reader_of(run, name)
+    if not (study and study.package):
+        return {"best_case": best_case, "ranking": ranking}
+    own = offered(f"{study.package}.reading")
+    lead = study.package.rpartition(".")[2]
+    return ({lead: own[lead]} if lead in own else {"best_case": best_case}) | own
+
+
+def data_for(run: Run, name: str) -> Data:
+    """A built-in study's readings may draw on the other studies of the run."""
+    return run if run.definition(name) else run.study(name)
+
+
+def read(run: Run, name: str, reading: Callable[[Data], Reading]) -> Reading:
+    return reading(run.study(name) if reading in (best_case, ranking) else data_for(run, name))
+
+
+def headline(run: Run, name: str) -> Sentence | None:
+    found = read(run, name, next(iter(readings_of(run, name).values())))
+    return found if isinstance(found, Sentence) else None
+
+
+def every_figure(run: Run, name: str) -> Table:
+    """All measured cases of a study, in the order of its axes."""
+    cases, study = run.study(name), reader_of(run, name)
+    return Table(figures_of(cases[cases.status == "ok"], study.columns if study else ()), name)
+
+
+def main_figures(run: Run, name: str) -> Reading:
+    """The table that a study names as its own, or else its best cases or its few cases."""
+    readings = readings_of(run, name)
+    if own := readings.get(f"{next(iter(readings))}_table"):
+        return read(run, name, own)
+    if "ranking" in readings:
+        table = ranking(run.study(name))
+        return table and Table(table.frame, table.title, most_rows=MAIN_ROWS)
+    table = every_figure(run, name)
+    return Table(table.frame) if len(table.frame) <= MAIN_ROWS else None
+
+
+def everything(run: Run, name: str) -> Iterator[Block | None]:
+    """Each sentence and table of a study, and then all of its figures."""
+    readings = readings_of(run, name)
+    for key, reading in readings.items():
+        found = read(run, name, reading)
+        if isinstance(found, Table) and not found.title:
+            found.title = (reading.__doc__ or key).splitlines()[0]
+        yield found
+    if "ranking" not in readings:
+        yield Table(every_figure(run, name).frame, "Every figure")
+
+
+def in_brief(run: Run, tables: bool = True) -> Iterator[Block | None]:
+    yield from whereabouts(run)
+    for name in run.axes:
+        yield Heading(name) if tables else None
+        yield headline(run, name)
+        yield main_figures(run, name) if tables else None
+
+
+def in_full(run: Run, studies: list[str]) -> Iterator[Block | None]:
+    yield from whereabouts(run)
+    without_figures = unmeasured(run)
+    for name in studies:
+        yield Heading(name)
+        yield from everything(run, name)
+        own = without_figures[without_figures.study == name]
+        yield Table(own.drop(columns="study"), "Cases with no figures")
+
+
+def as_data(run: Run, studies: Iterable[str]) -> dict[str, object]:
+    return {
+        "run": run.name,
+        "path": run.path,
+        "started": run.header["started"],
+        "label": run.header["label"],
+        "device": run.device,
+        "settings": run.header["settings"],
+        "complete": run.complete,
+        "studies": {
+            name: {
+                "finding": headline(run, name),
+                "cases": run.study(name).drop(columns=["run", "device", "study"]),
+            }
+            for name in studies
+        },
+    }

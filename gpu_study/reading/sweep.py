@@ -1,0 +1,112 @@
+"""Readings of any one study, the user's own included: its best case, and all of its figures."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from ..errors import StudyError
+from ..report.blocks import Table
+from ..report.text import case_texts, counted, interval_text, joined, with_ends
+from ..store.frames import Run
+from ..store.units import unit_of
+from .cases import Data, Reading, read_with_caveats
+from .caveats import axes_of
+
+__all__ = ["best_case", "ranking"]
+
+# By which cases are ranked: the first that they have. A rate is fair to cases of different sizes.
+MERITS = {"speedup": "speedup", "gflop_per_s": "GFLOP/s", "gb_per_s": "GB/s", "seconds": ""}
+MOST_TIES = 5
+
+
+def one_study(data: Data) -> pd.DataFrame:
+    cases = data.cases if isinstance(data, Run) else data
+    if cases.study.nunique() > 1:
+        raise StudyError(
+            f"This is for one study, and there are {joined(cases.study.unique())}. "
+            "Give it run.study(name)."
+        )
+    return cases
+
+
+def has_all(cases: pd.DataFrame, figure: str) -> bool:
+    return figure in cases and bool(cases[figure][cases.status == "ok"].notna().all())
+
+
+def merit_of(cases: pd.DataFrame) -> str:
+    return next(figure for figure in MERITS if has_all(cases, figure))
+
+
+def ranked(cases: pd.DataFrame, figure: str) -> pd.DataFrame:
+    """The best first, and those with no figure last."""
+    return cases.sort_values(figure, ascending=figure.endswith("seconds"), kind="stable")
+
+
+def best_and_tied(cases: pd.DataFrame, figure: str) -> pd.DataFrame:
+    """The best case, and those whose intervals reach into its own."""
+    cases = ranked(cases, figure)
+    low, high = cases[f"{figure}_low"], cases[f"{figure}_high"]
+    return cases[(high >= low.iloc[0]) & (low <= high.iloc[0])]
+
+
+def best_case(data: Data) -> Reading:
+    """A study's best case, and those that are tied with it."""
+    cases = one_study(data)
+    name = next(iter(cases.study), "The study")
+    return read_with_caveats(best_sentence, cases, name, every_case=False)
+
+
+def best_sentence(cases: pd.DataFrame) -> str:
+    figure, name = merit_of(cases), cases.study.iloc[0]
+    top = best_and_tied(cases, figure)
+    which, *tied = case_texts(top, axes_of(cases))
+    if len(cases) == 1:
+        return f"{name}{which and f' ({which})'} gives {quoted(top, figure)}."
+    among = counted(len(cases), "measured case")
+    best = "quickest" if figure == "seconds" else "best"
+    text = f"Of {among} of {name}, the {best} is {which}: {quoted(top, figure)}."
+    if tied:
+        more = [f"and {len(tied) - MOST_TIES:,} more"] * (len(tied) > MOST_TIES)
+        text += f" Tied with it, within their intervals: {'; '.join(tied[:MOST_TIES] + more)}."
+    return " ".join(filter(None, [text, by_device_clock(cases, figure, top)]))
+
+
+def by_device_clock(cases: pd.DataFrame, figure: str, top: pd.DataFrame) -> str:
+    """Short launches all take the host's time, and only the device's clock tells them apart."""
+    on_device = f"device_{figure}"
+    if not has_all(cases, f"{on_device}_low"):
+        return ""
+    device_top = best_and_tied(cases, on_device)
+    if top.index.isin(device_top.index).all():
+        return ""
+    which, *tied = case_texts(device_top, axes_of(cases))
+    ties = f", tied with {counted(len(tied), 'other')}" if tied else ""
+    return f"By the device's clock the best is {which}: {quoted(device_top, on_device)}{ties}."
+
+
+def quoted(cases: pd.DataFrame, figure: str) -> str:
+    """The first case's figure, with its unit and interval."""
+    value, low, high = cases[[figure, f"{figure}_low", f"{figure}_high"]].iloc[0]
+    text = interval_text(value, low, high, unit_of(cases, figure))
+    if figure == "speedup":
+        return f"a speedup of {text}"
+    unit = MERITS[figure.removeprefix("device_")]
+    return text.replace(" (", f" {unit} (") if unit else text
+
+
+def ranking(data: Data) -> Table | None:
+    """A study's cases with their figures and intervals, the best first."""
+    cases = one_study(data)
+    if not (cases.status == "ok").any():
+        return None
+    return Table(figures_of(ranked(cases, merit_of(cases))), "The cases, best first")
+
+
+def figures_of(cases: pd.DataFrame, more: Iterable[str] = ()) -> pd.DataFrame:
+    """The axes, each figure that has an interval, and `more`. Empty columns are left out."""
+    figures = [name + end for name in with_ends(cases) for end in ("", "_low", "_high")]
+    status = [] if (cases.status == "ok").all() else ["status"]
+    names = dict.fromkeys([*axes_of(cases), *figures, *more, *status, "noise"])
+    table = cases[[name for name in names if name in cases]]
+    table.attrs = {"units": {"": {name: unit_of(cases, name) for name in table}}}
+    return table.loc[:, table.replace("", None).notna().any()]
