@@ -7,8 +7,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import pandas as pd
-from IPython import get_ipython
-from IPython.display import display
 
 from .axes import listed
 from .definition import Study
@@ -17,9 +15,9 @@ from .measure.planning import find_studies, read_axes
 from .options import OPTIONS
 from .paths import as_typed, located, results_folder
 from .reading.outcome import outcome, problems
-from .report.blocks import Block, Sentence, Table
+from .report.blocks import Sentence, Table
 from .report.outputs import in_report
-from .report.parameters import check_parameters, injected_names, written_names
+from .report.parameters import check_parameters, injected_names, show, written_names
 from .report.text import column_texts, joined
 from .store.frames import Run, load, runs
 
@@ -172,12 +170,6 @@ def beside(data: Run, variant: Study, study: str, **axes: Any) -> pd.DataFrame:
     show(problems(run, skips=True))
     rows = [row | names | data.whose(study) for row in run.rows[variant.name]]
     return data.tidy([*data.rows.get(study, []), *rows], [study], list(built_in))
-
-
-def show(blocks: Iterable[Block]) -> None:
-    """A report says these things once, in places of its own."""
-    if get_ipython() and not in_report():
-        display(*blocks)
 
 
 def runs_to_compare(base: object, new: object, others: Any, results: object) -> list[str]:

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pkgutil import iter_modules
 from typing import Any
 
-from ..studies import BUILT_IN
+from ..studies import BUILT_IN, KINDS
 
 
 def offered(module: str) -> dict[str, Any]:
@@ -16,7 +16,8 @@ def offered(module: str) -> dict[str, Any]:
 
 def offered_by_all(plots: bool) -> dict[str, Any]:
     """The plots, or else the readings, of every study and of the modules in this folder."""
-    modules = [f"{study.package}.{'plots' if plots else 'reading'}" for study in BUILT_IN.values()]
+    studies = (*BUILT_IN.values(), *KINDS.values())
+    modules = [f"{study.package}.{'plots' if plots else 'reading'}" for study in studies]
     for module in iter_modules(__path__, f"{__name__}."):
         if module.name.endswith("_plots") == plots:
             modules.append(module.name)

@@ -63,10 +63,10 @@ def main_figures(run: Run, name: str) -> Reading:
 def everything(run: Run, name: str) -> Iterator[Block | None]:
     """Each sentence and table of a study, and then all of its figures."""
     readings = readings_of(run, name)
-    for key, reading in readings.items():
+    for reading in dict.fromkeys(readings.values()):
         found = read(run, name, reading)
         if isinstance(found, Table) and not found.title:
-            found.title = (reading.__doc__ or key).splitlines()[0]
+            found.title = (reading.__doc__ or "").partition("\n")[0]
         yield found
     if "ranking" not in readings:
         yield Table(every_figure(run, name).frame, "Every figure")

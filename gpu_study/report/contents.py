@@ -75,7 +75,8 @@ def plain_notebook(run: Run, name: str) -> NotebookNode:
     """For a study that has no notebook: its headline, its other readings, and its plots."""
     study = reader_of(run, name)
     plots = offered(f"{study.package}.plots") if study else {}
-    headline, *others = (f"gs.findings.{reading}(cases)" for reading in readings_of(run, name))
+    names = {reading: key for key, reading in readings_of(run, name).items()}  # each one once
+    headline, *others = (f"gs.findings.{key}(cases)" for key in names.values())
     new = nbformat.v4
     cells = [
         new.new_markdown_cell(f"# The study `{name}`"),

@@ -5,11 +5,19 @@ from collections.abc import Collection, Iterable
 from typing import TypeGuard
 
 from IPython import get_ipython
+from IPython.display import display
 
 from ..errors import hint, unknown
+from .blocks import Block
 from .outputs import in_report
 
 INJECTED = "# Parameters\n"  # how papermill begins the cell that it injects
+
+
+def show(blocks: Iterable[Block]) -> None:
+    """In a notebook only. A report says these things once, in places of its own."""
+    if get_ipython() and not in_report():
+        display(*blocks)
 
 
 def assigned_names(code: str) -> list[str]:

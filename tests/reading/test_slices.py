@@ -6,18 +6,12 @@ from helpers import FROZEN, saved_run
 from matplotlib.figure import Figure
 
 import gpu_study as gs
+from gpu_study.reading import offered
+from gpu_study.studies import BUILT_IN
 
-ABOUT_RUNS = {
-    "comparison",
-    "side_by_side",
-    "sweep",
-    "changes",
-    "device",
-    "differences",
-    "lineup",
-    "noise",
-    "outliers",
-}
+
+def of_studies(module):
+    return [name for study in BUILT_IN.values() for name in offered(f"{study.package}.{module}")]
 
 
 def slices():
@@ -29,7 +23,7 @@ def slices():
         yield cases.groupby("study").nth(place)
 
 
-@pytest.mark.parametrize("name", sorted(set(gs.plot.__all__) - ABOUT_RUNS))
+@pytest.mark.parametrize("name", of_studies("plots"))
 def test_every_plot_draws_any_slice_of_a_run(name):
     for cases in slices():
         figure = getattr(gs.plot, name)(cases)
@@ -37,7 +31,7 @@ def test_every_plot_draws_any_slice_of_a_run(name):
         figure.draw_without_rendering()
 
 
-@pytest.mark.parametrize("name", sorted(set(gs.findings.__all__) - ABOUT_RUNS))
+@pytest.mark.parametrize("name", of_studies("reading"))
 def test_every_reading_reads_any_slice_of_a_run(name):
     for cases in slices():
         assert not re.search(r"\bnan\b|<NA>", repr(getattr(gs.findings, name)(cases)))
