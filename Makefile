@@ -8,12 +8,14 @@ GPU_STUDY := $(RUN_PYTHON) -m gpu_study
 
 # A value reaches the program as one word, whatever it holds. Only the command line sets one:
 # names like PROFILE and DEVICE are often in the environment for other reasons.
-given = $(if $(findstring command line,$(origin $(1))),$(value $(1)))
+is_given = $(findstring command line,$(origin $(1)))
+given = $(if $(call is_given,$(1)),$(value $(1)))
 quoted = '$(subst ','\'',$(1))'
 option = $(if $(call given,$(2)),--$(1) $(call quoted,$(call given,$(2))))
 VARIABLES := DEVICE PROFILE STUDIES PARAMS RESULTS LABEL RUN ONLY CONDA PYTHON
 unexport $(VARIABLES)
-UNKNOWN := $(filter-out $(VARIABLES),$(foreach name,$(.VARIABLES),$(if $(findstring command line,$(origin $(name))),$(name))))
+GIVEN := $(foreach name,$(.VARIABLES),$(if $(call is_given,$(name)),$(name)))
+UNKNOWN := $(filter-out $(VARIABLES),$(GIVEN))
 ifneq ($(UNKNOWN),)
 $(error Unknown variable $(UNKNOWN). Choose from: $(VARIABLES). Axis values go in a PARAMS file)
 endif
