@@ -17,11 +17,12 @@ from .paths import as_typed, located, results_folder
 from .reading.outcome import outcome, problems
 from .report.blocks import Sentence, Table
 from .report.outputs import in_report
-from .report.parameters import check_parameters, injected_names, show, written_names
+from .report.parameters import PARAMETERS, check_parameters, injected_names, show, written_names
 from .report.text import column_texts, joined
 from .store.frames import Run, load, runs
 
 __all__ = [
+    "PARAMETERS",
     "beside",
     "check_parameters",
     "describe_device",
@@ -32,7 +33,6 @@ __all__ = [
     "table",
 ]
 
-PARAMETERS = ["run", *(name for name in OPTIONS if name not in ("axes", "progress"))]
 NOT_MEASURED = "Nothing is measured while `run` names a saved run. Set run = None to try this."
 
 measured_with: WeakKeyDictionary[Run, dict[str, Any]] = WeakKeyDictionary()

@@ -29,7 +29,7 @@ RUN_OPTIONS = [
     ),
     click.option("-a", "--axis", multiple=True, metavar="AXIS=V1,V2", help="Values of an axis."),
     env_option,
-    click.option("--params", type=PATH, help="A YAML file of options and axes."),
+    click.option("--params", metavar="FILE", help="A YAML file of options and axes."),
 ]
 
 

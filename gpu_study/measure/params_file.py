@@ -9,11 +9,14 @@ import yaml
 from ..axes import fold
 from ..errors import StudyError, hint
 from ..options import OPTIONS
-from ..studies import BUILT_IN, NAMES
+from ..paths import located
+from ..studies import BUILT_IN
+from .planning import find_studies
 
 IN_A_FILE = ["studies", *(name for name in OPTIONS if name not in ("resume", "axes", "progress"))]
 SHAPES: dict[str, Any] = {"env": (dict, "NAME: value lines"), "studies": ((str, list), "a list")}
 LARGEST_FILE = 1 << 20
+NOTHING = ("", "null", "~")
 
 
 def pairs(typed: Iterable[str], what: str) -> dict[str, str]:
@@ -37,58 +40,84 @@ class TextLoader(yaml.BaseLoader):
             raise yaml.YAMLError(f"{max(names, key=names.count)} is given twice")
         return super().construct_mapping(node, deep)
 
+    def construct_sequence(self, node: yaml.SequenceNode, deep: bool = False) -> Any:
+        return [item_text(item) for item in node.value]
+
     def compose_node(self, parent: Any, index: Any) -> Any:
+        # A few aliases of aliases can stand for billions of values.
+        is_alias = self.check_event(yaml.AliasEvent)
         node = super().compose_node(parent, index)
-        if isinstance(node, yaml.SequenceNode) and not all(
-            isinstance(item, yaml.ScalarNode) for item in node.value
-        ):
+        in_list = isinstance(parent, yaml.SequenceNode)
+        if in_list and (is_alias or isinstance(node, yaml.MappingNode)):
             raise yaml.YAMLError(
-                f"the list on line {node.start_mark.line + 1} must hold plain values"
+                f"the list on line {parent.start_mark.line + 1} must hold plain values"
             )
         return node
 
 
-def read_params(path: Path) -> dict[str, Any]:
-    """Options, axes for every study that has them, and a mapping of axes under a study's name."""
+def item_text(item: yaml.Node) -> str:
+    """A list in a list is a tuple, and `null` is None, as Python writes them."""
+    if isinstance(item, yaml.SequenceNode):
+        return f"({', '.join(map(item_text, item.value))})"
+    return "None" if item.style is None and item.value in NOTHING else item.value  # type: ignore[attr-defined]
+
+
+def read_file(path: Path) -> dict[str, Any]:
     try:
-        if path.stat().st_size > LARGEST_FILE:
+        with path.open("rb") as file:
+            text = file.read(LARGEST_FILE + 1)
+        if len(text) > LARGEST_FILE:
             raise StudyError(f"{path} is larger than {LARGEST_FILE:,} bytes.")
-        content = yaml.load(path.read_bytes(), TextLoader) or {}
-    except (OSError, yaml.YAMLError) as error:
+        content = yaml.load(text, TextLoader) or {}
+    except (OSError, yaml.YAMLError, RecursionError) as error:
         raise StudyError(f"Cannot read {path}: {error}") from None
     if not isinstance(content, dict):
         raise StudyError(f"{path} must hold lines such as `size: 4K, 4M`.")
-    axes = {axis for study in BUILT_IN.values() for axis in study.axes}
+    return content
+
+
+def read_params(path: Path, asked: object) -> dict[str, Any]:
+    """Options, axes for every study that has them, and a mapping of axes under a study's name."""
+    content = read_file(path)
     options: dict[str, Any] = {"axes": {}}
+    for typed in [typed for typed in content if fold(typed) in IN_A_FILE]:
+        name, value = fold(typed), content.pop(typed)
+        kind, wanted = SHAPES.get(name, (str, "one value"))
+        if value in NOTHING:
+            continue
+        if not isinstance(value, kind):
+            raise StudyError(f"{path}: {name} must be {wanted}.")
+        options[name] = value
+    if asked := asked or options.get("studies"):
+        options["studies"] = find_studies([asked])
+    studies = [*BUILT_IN.values(), *options.get("studies", [])]
+    names = {fold(study.name) for study in studies}
+    axes = {fold(axis) for study in studies for axis in study.axes}
     for typed, value in content.items():
         name = fold(typed)
-        if value in ("", "null", "~") and name in (*IN_A_FILE, *NAMES, *axes):
-            continue
-        if name in IN_A_FILE:
-            kind, wanted = SHAPES.get(name, (str, "one value"))
-            if not isinstance(value, kind):
-                raise StudyError(f"{path}: {name} must be {wanted}.")
-            options[name] = value
-        elif name in NAMES:
-            if not isinstance(value, dict):
-                raise StudyError(f"{path}: below {name} go its axes, such as `size: 4K`.")
-            options["axes"] |= {f"{name}.{axis}": values for axis, values in value.items()}
-        elif name in axes or "." in name:
-            options["axes"][name] = value
-        else:
+        if name not in names | axes and "." not in name:
             known = [*IN_A_FILE, *sorted(axes)]
             raise StudyError(
-                f'{path}: unknown name "{typed}".{hint(name, known + NAMES)} Choose from: '
+                f'{path}: unknown name "{typed}".{hint(name, [*known, *names])} Choose from: '
                 f"{', '.join(known)}, or a study's name with its axes below it."
             )
+        if name in names and isinstance(value, dict):
+            below = {axis: values for axis, values in value.items() if values not in NOTHING}
+            options["axes"] |= {f"{typed}.{axis}": values for axis, values in below.items()}
+        elif value in NOTHING:
+            continue
+        elif name in names - axes:
+            raise StudyError(f"{path}: below {name} go its axes, such as `size: 4K`.")
+        else:
+            options["axes"][typed] = value
     return options
 
 
 def merged(
-    params: Path | None, axis: Iterable[str], env: Iterable[str], **given: Any
+    params: object, axis: Iterable[str], env: Iterable[str], **given: Any
 ) -> dict[str, Any]:
     """What the command line names wins over the file."""
-    options = read_params(params) if params else {"axes": {}}
+    options = read_params(located(params), given.pop("studies", None)) if params else {"axes": {}}
     typed = pairs(axis, "-a size=4K,4M")
     named = {fold(name) for name in typed}
     options["axes"] = {

@@ -8,14 +8,14 @@ import pandas as pd
 
 from ..axes import size_text
 from ..device_info import sizes_text
-from ..report.blocks import Sentence, Table
+from ..report.blocks import Code, Sentence, Table
 from ..report.text import counted, joined
 from ..store.frames import Run
 from ..store.noise import SIGNS
 from .cases import first_line
 from .caveats import causes_of, signs_of, summarised
 
-__all__ = ["device", "noise"]
+__all__ = ["device", "engines", "noise"]
 
 FEATURES = {
     "native_pipes": "native pipes",
@@ -29,6 +29,13 @@ MOST_REASONS = 4
 def device(info: Mapping[str, Any]) -> Table:
     """A device's properties and capabilities."""
     return Table(device_facts(info), fold=False)
+
+
+def engines(info: Mapping[str, Any]) -> Code | None:
+    """The tree of a device's sub-devices and engines, if it has more than itself."""
+    tree = Code("\n".join(info["tree"]))
+    tree.caption = "Sub-devices and engines"
+    return tree if len(info["tree"]) > 1 else None
 
 
 def noise(run: Run) -> Sentence | None:

@@ -33,10 +33,9 @@ def notebook_sources(own_axes: Iterable[str] = ()) -> dict[str, NotebookNode]:
     for name, path in sorted(files.items()):
         notebook = sources[name] = read_notebook(path)
         notebook.cells = [cell for cell in notebook.cells if "explore" not in page.tags(cell)]
-        shipped = read_notebook(NOTEBOOKS / name) if (NOTEBOOKS / name).exists() else None
-        defaults = "\n".join(cell.source for cell in parameter_cells(shipped)) if shipped else ""
-        for cell in parameter_cells(notebook):
-            cell.source = with_defaults(cell.source, defaults, axes)
+        for cell in notebook.cells:
+            if "parameters" in page.tags(cell):
+                cell.source = with_defaults(cell.source, axes)
     return sources
 
 
@@ -45,10 +44,6 @@ def read_notebook(path: Path) -> NotebookNode:
         return nbformat.read(path, 4)
     except (OSError, ValueError, nbformat.ValidationError) as error:
         raise StudyError(f"Cannot read the notebook {path}: {error}") from None
-
-
-def parameter_cells(notebook: NotebookNode) -> list[NotebookNode]:
-    return [cell for cell in notebook.cells if "parameters" in page.tags(cell)]
 
 
 def notebooks_for(run: Run) -> dict[str, NotebookNode]:

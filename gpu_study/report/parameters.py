@@ -1,16 +1,20 @@
 """A notebook's parameters: which names they have, whether one is misspelt, and who set them."""
 
 import ast
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Iterable
 from typing import TypeGuard
 
 from IPython import get_ipython
 from IPython.display import display
 
 from ..errors import hint, unknown
+from ..options import OPTIONS, THRESHOLD
 from .blocks import Block
 from .outputs import in_report
 
+PARAMETERS = ["run", *(name for name in OPTIONS if name not in ("axes", "progress"))]
+DEFAULTS = dict.fromkeys([*PARAMETERS, "base", "new", "runs"]) | {"threshold": THRESHOLD}
 INJECTED = "# Parameters\n"  # how papermill begins the cell that it injects
 
 
@@ -73,17 +77,15 @@ def check_parameters(known: Iterable[str], strict: bool = False) -> None:
             raise unknown("parameter", name, known)
 
 
-def with_defaults(cell: str, defaults: str, axes: Collection[str]) -> str:
-    """A parameters cell with each parameter as `defaults` sets it, and each other axis unset."""
+def with_defaults(cell: str, axes: Iterable[str]) -> str:
+    """A parameters cell with our parameters and the axes unset. Other lines stay."""
+    defaults = dict.fromkeys(axes) | DEFAULTS
     try:
-        statements = ast.parse(cell).body
-    except SyntaxError:
-        return defaults or cell
-    shipped = assigned_names(defaults)
+        statements = list(map(ast.unparse, ast.parse(cell).body))
+    except SyntaxError:  # half typed, such as `size = 4K`
+        statements = [f"{name} = None" for name in re.findall(r"^(\w+) *=", cell, re.MULTILINE)]
     lines = []
-    for statement in map(ast.unparse, statements):
-        names = assigned_names(statement)
-        if not any(name in shipped or name in axes for name in names):
-            lines.append(statement)
-        lines += [f"{name} = None" for name in names if name in axes and name not in shipped]
-    return "\n".join(filter(None, [defaults, *lines]))
+    for statement in statements:
+        ours = [name for name in assigned_names(statement) if name in defaults]
+        lines += [f"{name} = {defaults[name]!r}" for name in ours] or [statement]
+    return "\n".join(lines)

@@ -15,6 +15,12 @@ def test_a_yaml_file_means_what_the_command_line_means(tmp_path, encoding):
     assert options["axes"] == {"n": "010", "vadd.size": ["1e6", "4 KiB"], "DTYPE": "int4"}
 
 
+def test_list_items_stay_as_written(tmp_path):
+    (tmp_path / "p.yaml").write_text('mode: ["+", "", "8,8", " a ", no, "null", null, [16, 4]]')
+    values = merged(tmp_path / "p.yaml", [], [])["axes"]["mode"]
+    assert values == ["+", "", "8,8", " a ", "no", "null", "None", "(16, 4)"]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
