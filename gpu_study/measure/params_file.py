@@ -113,9 +113,7 @@ def read_params(path: Path, asked: object) -> dict[str, Any]:
     return options
 
 
-def merged(
-    params: object, axis: Iterable[str], env: Iterable[str], **given: Any
-) -> dict[str, Any]:
+def merged(params: object, axis: Iterable[str], env: Iterable[str], **given: Any) -> dict[str, Any]:
     """What the command line names wins over the file."""
     options = read_params(located(params), given.pop("studies", None)) if params else {"axes": {}}
     typed = pairs(axis, "-a size=4K,4M")

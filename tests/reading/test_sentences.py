@@ -35,7 +35,9 @@ def damaged(run, seed):
         rows = run.rows[name]
         for axis in axes:
             values = list(dict.fromkeys(row[axis] for row in rows))
-            kept = choose.sample(values, choose.choice([len(values), choose.randint(1, len(values))]))
+            kept = choose.sample(
+                values, choose.choice([len(values), choose.randint(1, len(values))])
+            )
             rows = [row for row in rows if row[axis] in kept]
         axis, share = choose.choice(axes), choose.choice([0, 0, 0.1, 0.5, 1])
         doomed = choose.choice(rows)[axis] if choose.random() < 0.5 else object()
