@@ -1,14 +1,12 @@
 """What the notebooks call to turn their parameters into a run, and to show it."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import pandas as pd
 
-from .axes import listed
 from .definition import Study
 from .errors import StudyError, unknown
 from .measure.planning import find_studies, read_axes
@@ -16,10 +14,16 @@ from .options import OPTIONS
 from .paths import as_typed, located, results_folder
 from .reading.outcome import outcome, problems
 from .report.blocks import Sentence, Table
+from .report.choosing_runs import (
+    pairs_to_compare,
+    runs_for_history,
+    runs_side_by_side,
+    runs_to_compare,
+)
 from .report.outputs import in_report
 from .report.parameters import PARAMETERS, check_parameters, injected_names, show, written_names
 from .report.text import column_texts, joined
-from .store.frames import Run, load, runs
+from .store.frames import Run, load
 
 __all__ = [
     "PARAMETERS",
@@ -28,7 +32,10 @@ __all__ = [
     "describe_device",
     "load_or_measure",
     "measure_like",
+    "pairs_to_compare",
     "results_folder",
+    "runs_for_history",
+    "runs_side_by_side",
     "runs_to_compare",
     "table",
 ]
@@ -170,48 +177,6 @@ def beside(data: Run, variant: Study, study: str, **axes: Any) -> pd.DataFrame:
     show(problems(run, skips=True))
     rows = [row | names | data.whose(study) for row in run.rows[variant.name]]
     return data.tidy([*data.rows.get(study, []), *rows], [study], list(built_in))
-
-
-def runs_to_compare(base: object, new: object, others: Any, results: object) -> list[str]:
-    """The runs named, or else the latest two in the results folder that share measured cases."""
-    named = [path for path in (base, new) if path]
-    named += listed(others) if isinstance(others, str) else others or []
-    paths = [path.path if isinstance(path, Run) else located(path) for path in named]
-    if len(paths) == 1:
-        raise StudyError("There must be two runs to compare: set base and new to their folders.")
-    if not paths:
-        paths = latest_pair(results_folder(results))
-        earlier, later = map(as_typed, paths)
-        show(
-            [Sentence(f"The latest two runs that share cases: base is {earlier}, new is {later}.")]
-        )
-    return list(map(str, paths))
-
-
-def latest_pair(results: Path) -> list[Path]:
-    paths = map(Path, reversed(runs(results).path.tolist()))
-    later: list[tuple[Path, set[tuple[object, ...]]]] = []
-    for path in paths:
-        if path.is_relative_to(results / "examples"):
-            continue
-        cases = measured_cases(load(path))
-        for later_path, later_cases in later:
-            if cases & later_cases:
-                return [path, later_path]
-        later.append((path, cases))
-    raise StudyError(
-        f"No two runs in {as_typed(results)} share a measured case. Run a notebook twice, or set "
-        "base and new to two runs' folders."
-    )
-
-
-def measured_cases(run: Run) -> set[tuple[object, ...]]:
-    return {
-        (study, *case)
-        for study, by_case in run.records.items()
-        for case, records in by_case.items()
-        if records[0]["status"] == "ok"
-    }
 
 
 def describe_device(

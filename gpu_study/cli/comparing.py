@@ -1,40 +1,119 @@
-"""`gpu-study compare`."""
+"""`gpu-study compare` and `gpu-study history`."""
 
 import sys
-from pathlib import Path
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..errors import StudyError
 from ..options import THRESHOLD
-from .common import FAILED, PATH
+from ..paths import located
+from .common import FAILED, FINE, format_option
+
+if TYPE_CHECKING:
+    from ..report.blocks import Block
+    from ..store.collection import Entry
+
+PULL_REQUEST_ROWS = 40
+
+threshold_option = click.option(
+    "--threshold", default=THRESHOLD, show_default=True, help="The least change to count."
+)
 
 
 @click.command()
-@click.argument("base", type=PATH)
-@click.argument("new", type=PATH)
-@click.option(
-    "--threshold", default=THRESHOLD, show_default=True, help="The least change to count."
-)
-def compare(base: Path, new: Path, threshold: str) -> None:
-    """Compare two runs. Exits 1 if a case got slower or broke."""
-    from ..reading.comparison import changed_cases
+@click.argument("base")
+@click.argument("new")
+@threshold_option
+@format_option
+def compare(base: str, new: str, threshold: str, output_format: str) -> None:
+    """Compare two runs. Exits 1 if a case got slower or broke, or NEW is unfinished."""
+    from ..reading import comparison as reading
+    from ..report.blocks import Heading, Table
     from ..store import comparison
+    from ..store.collection import entry_of
+    from ..store.differences import differences
     from ..store.frames import load
+    from .output import emit
 
-    runs = load(base), load(new)
+    runs = load(located(base)), load(located(new))
     table = comparison.compare(*runs, threshold)
-    for frame in (comparison.differences(*runs), changed_cases(table)):
-        if len(frame):
-            click.echo(frame.to_string(index="base" in frame) + "\n")
-    click.echo(", ".join(f"{count} {name}" for name, count in table.verdict.value_counts().items()))
-    if table.verdict.isin(["slower", "broke"]).any():
-        sys.exit(FAILED)
-    if table.ratio.isna().all():
-        raise StudyError("The two runs have no measured case in common.")
-    shared = table[table.ratio.notna()]
-    if ((shared.verdict == "unclear") & (shared.detail != "")).all():
-        raise StudyError(f"No case could be judged: {shared.detail.iloc[0]}.")
+    failed = bool(table.verdict.isin(comparison.FAILING).any())
+    not_judged = "" if failed else comparison.why_not_judged(table)
+    findings = reading.comparison(table)
+    # The findings sum up the cases that are unfinished or left out, of which there may be hundreds.
+    changed = reading.changed_cases(table[~table.verdict.isin(["unfinished", "missing"])])
+    blocks = [
+        Heading(f"Comparison: {'failed' if failed else 'no verdict' if not_judged else 'passed'}"),
+        findings,
+        reading.runs_compared(*runs),
+        fit_for(output_format, Table(changed)),
+        fit_for(output_format, reading.differences(*runs)),
+    ]
+    data = {
+        "passed": not (failed or not_judged),
+        "base": described(entry_of(runs[0])),
+        "new": described(entry_of(runs[1])),
+        "findings": findings.splitlines(),
+        "counts": table.verdict.value_counts(),
+        "differences": {
+            what: {"base": old, "new": now} for what, (old, now) in differences(*runs).items()
+        },
+        "cases": table,
+    }
+    emit(output_format, blocks, data)
+    if not_judged:
+        raise StudyError(not_judged)
+    sys.exit(FAILED if failed else FINE)
 
 
-COMMANDS = [compare]
+@click.command()
+@click.argument("runs", nargs=-1, required=True)
+@threshold_option
+@format_option
+def history(runs: tuple[str, ...], threshold: str, output_format: str) -> None:
+    """Find the night on which each case changed, in runs or folders of them.
+
+    Exits 1 if a slowdown still stands in a card's newest run, or that run broke a case or is
+    unfinished.
+    """
+    from ..reading import history as reading
+    from ..report.blocks import Heading
+    from ..store import history as histories
+    from .output import emit
+
+    table = histories.history(runs, threshold)
+    alarms = histories.alarms(table)
+    findings = reading.history(table)
+    blocks = [
+        Heading(f"History: {'failed' if len(alarms) else 'passed'}"),
+        findings,
+        fit_for(output_format, reading.history_steps(table)),
+    ]
+    data = {
+        "passed": alarms.empty,
+        "findings": findings.splitlines(),
+        "runs": table.loc[:, "run":"driver"].drop_duplicates("run"),
+        "steps": table[table.step.notna()],
+        "alarms": alarms,
+    }
+    emit(output_format, blocks, data)
+    sys.exit(FAILED if len(alarms) else FINE)
+
+
+def described(entry: "Entry") -> dict[str, Any]:
+    when = entry.started.isoformat()
+    return {"path": entry.path, "started": when, **entry.card._asdict(), "driver": entry.driver}
+
+
+def fit_for(output_format: str, block: "Block | None") -> "Block | None":
+    """A pull request's comment has little room."""
+    from ..report.blocks import Table
+
+    if output_format != "markdown" or not isinstance(block, Table):
+        return block
+    return replace(block, most_rows=PULL_REQUEST_ROWS)
+
+
+COMMANDS = [compare, history]

@@ -21,14 +21,17 @@ if TYPE_CHECKING:
 @click.argument("runs", nargs=-1)
 @click.option("--studies", help="What to measure: names and FILE.py, separated by commas.")
 @click.option("--source", is_flag=True, help="Put the code of your own studies in the page.")
+@click.option("--base", metavar="RUN", help="What to hold saved runs against; else the earlier.")
 @run_options
-def report(runs: tuple[str, ...], source: bool, **given: Any) -> None:
+def report(runs: tuple[str, ...], source: bool, base: str | None, **given: Any) -> None:
     """Write report.html for saved runs, or measure first if none is given."""
     named = [name for name, value in given.items() if value and name != "results"]
     if runs and named:
         raise StudyError(f"--{named[0]} is for measuring, and a saved run is only rendered.")
+    if base and not runs:
+        raise StudyError("--base is for saved runs. Name the run to hold against it, too.")
     if runs:
-        pages, status = pages_of_saved(runs, given["results"], source)
+        pages, status = pages_of_saved(runs, given["results"], source, base)
     else:
         pages, status = pages_of_new(measure(**given), source)
     for page in pages:
@@ -39,34 +42,38 @@ def report(runs: tuple[str, ...], source: bool, **given: Any) -> None:
 
 
 def pages_of_saved(
-    typed: tuple[str, ...], results: str | None, source: bool
+    typed: tuple[str, ...], results: str | None, source: bool, base: str | None
 ) -> tuple[list["Report"], int]:
-    from ..report import build
-    from ..store.frames import load
+    from ..report import build, many
+    from ..store.collection import in_order
 
-    paths = [located(path) for path in typed]
-    if len(paths) > 1:
-        return [build.render_many(paths, results_folder(results))], FINE
-    page = build.render(paths[0], located(results) if results else None, source)
-    return [page], status_of([load(paths[0])])
+    entries = in_order([*typed, base] if base else typed)
+    if len(entries) > 1 or base:
+        page, status = many.render(entries, results_folder(results), base)
+        return [page], status
+    page = build.render(entries[0].path, located(results) if results else None, source)
+    return [page], status_of([entries[0].load()])
 
 
 def pages_of_new(runs: list["Run"], source: bool) -> tuple[list["Report"], int]:
     from ..reading.summary import in_brief
-    from ..report import build
+    from ..report import build, many
+    from ..store.collection import in_order
     from .output import emit
 
     emit("text", (block for run in runs for block in in_brief(run, tables=False)), None)
     click.echo()
+    side_by_side = FINE
     try:
         pages = [build.render(run.path, source=source) for run in runs]
         if len(runs) > 1:
-            pages.append(build.render_many([run.path for run in runs], runs[0].path.parent))
+            page, side_by_side = many.render(in_order(runs), runs[0].path.parent)
+            pages.append(page)
     except (StudyError, OSError, KeyboardInterrupt) as stop:
         folders = shlex.join(str(run.path) for run in runs)
         stop.add_note(f"The measurements are stored. For the page: gpu-study report {folders}")
         raise
-    return pages, status_of(runs)
+    return pages, status_of(runs) or side_by_side
 
 
 @click.command()

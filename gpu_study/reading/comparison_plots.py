@@ -1,4 +1,4 @@
-"""Plots of two runs against each other, and of many side by side."""
+"""Plots of two runs against each other."""
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ from ..report.drawing import (
     GREY,
     LIMIT,
     ORANGE,
+    PINK,
     RED,
     Plot,
-    label_beside,
     legend,
     log_scale,
     notice,
@@ -20,15 +20,15 @@ from ..report.drawing import (
     styled,
 )
 
-__all__ = ["comparison", "side_by_side"]
+__all__ = ["comparison"]
 
 VERDICTS = {
     "same": (GREY, "o"),
     "unclear": (ORANGE, "o"),
+    "unfinished": (PINK, "x"),
     "faster": (BLUE, "<"),
     "slower": (RED, ">"),
 }
-MOST_NAMES = 12
 
 
 def strips(table: pd.DataFrame, alt: str) -> tuple[Plot, pd.Series]:
@@ -52,13 +52,15 @@ def ratio_axis(axes: Axes, label: str) -> None:
 @styled()
 def comparison(table: pd.DataFrame) -> Plot:
     """Each case's new time over its base time, from `gs.compare`. Changes show their intervals."""
-    table = table[table.ratio.notna()]
+    table = table[table.ratio.notna()].reset_index(drop=True)
     if table.empty:
-        return notice("Nothing to plot: the runs have no measured case in common.")
+        return notice("Nothing to plot: the runs have no undisturbed case in common.")
     figure, heights = strips(table, "Each case's ratio of new time to base time, by study.")
     axes = figure.axes[0]
     for verdict, (color, marker) in VERDICTS.items():
         rows = table[table.verdict == verdict]
+        if rows.empty:
+            continue
         label = f"{verdict} ({len(rows)})"
         axes.plot(rows.ratio, heights[rows.index], marker, color=color, markersize=4, label=label)
         if verdict in ("faster", "slower") or len(table) <= 40:
@@ -67,26 +69,5 @@ def comparison(table: pd.DataFrame) -> Plot:
                 heights[bounded.index], bounded.ratio_low, bounded.ratio_high, color, linewidth=0.7
             )
     ratio_axis(axes, "new time / base time")
-    legend(figure)
-    return figure
-
-
-@styled()
-def side_by_side(table: pd.DataFrame) -> Plot:
-    """Each run's time relative to like devices, from `gs.side_by_side`, with outliers named."""
-    table = table[table.relative_time.notna()]
-    if table.empty:
-        return notice("Nothing to plot: no run has a measured case.")
-    figure, heights = strips(table, "Each run's time relative to the median of like devices.")
-    axes = figure.axes[0]
-    for is_outlier, color, label in ((False, GREY, "a run"), (True, RED, "an outlier")):
-        rows = table[table.outlier == is_outlier]
-        axes.plot(
-            rows.relative_time, heights[rows.index], "o", color=color, markersize=4, label=label
-        )
-    for run in table[table.outlier].nlargest(MOST_NAMES, "relative_time").itertuples():
-        where = run.relative_time, heights[run.Index]
-        label_beside(axes, f"{run.number} {run.label[:24]}", where, gap=5)
-    ratio_axis(axes, "time / median of like devices")
     legend(figure)
     return figure

@@ -1,4 +1,4 @@
-"""Writes the report of one run, or of several."""
+"""Writes a page from notebooks, and the report of one run."""
 
 import os
 from base64 import b64encode
@@ -16,19 +16,17 @@ from ..reading.caveats import causes_of
 from ..reading.outcome import missing, unfinished
 from ..reading.overview import disturbed, lacks, noise, unmeasured
 from ..reading.summary import every_figure, headline, reader_of
-from ..store.folder import read_header, replace_file, writing
+from ..store.folder import replace_file, writing
 from ..store.frames import Run, load
 from ..store.noise import is_disturbed
 from . import page
 from .blocks import Table
-from .contents import notebook_sources, notebooks_for
+from .contents import notebooks_for
 from .executing import execute_all
 from .outputs import NARROW
 from .own_code import code_blocks, withhold_code
 from .repeat import repeat_command
 from .text import counted
-
-COMPARE = "06_compare.ipynb"
 
 
 @dataclass
@@ -109,20 +107,6 @@ def alerts(run: Run) -> list[str]:
             f"Disturbed, with no verdict: {counted(len(unfit), 'case')} ({causes_of(unfit)})."
         )
     return list(filter(None, found))
-
-
-def render_many(paths: list[Path], results: Path) -> Report:
-    folders = [path.parent if path.is_file() else path for path in paths]
-    dates = sorted(read_header(path)["started"][:10] for path in folders)
-    folder = new_folder(results, "comparison")
-    runs = [os.path.relpath(path.resolve(), folder.resolve()) for path in folders]
-    return write(
-        folder,
-        {COMPARE: notebook_sources()[COMPARE]},
-        {"runs": runs},
-        title=f"{len(paths)} runs side by side",
-        about=[" to ".join(dict.fromkeys([dates[0], dates[-1]]))],
-    )
 
 
 def new_folder(results: Path, kind: str) -> Path:

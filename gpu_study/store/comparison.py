@@ -1,8 +1,8 @@
 """Two runs, case by case."""
 
 import math
-from os import PathLike
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,143 +11,211 @@ from scipy.special import stdtrit
 from ..axes import Real
 from ..definition import Row
 from ..options import THRESHOLD
+from .collection import RunLike
+from .differences import other_work
 from .folder import FAILURES
 from .frames import Run, load
-from .units import with_units
-
-RunLike = str | PathLike[str] | Run
-Key = tuple[str, tuple[tuple[str, Any], ...]]
+from .outcomes import (
+    TRIMMED,
+    UNFINISHED,
+    UNNAMED,
+    Key,
+    Outcome,
+    Timing,
+    case_frame,
+    outcomes,
+    units_of,
+)
 
 FALSE_ALARM = 0.05  # for the comparison as a whole
 # The least and the most drift between steady runs. More is a real change that varies by case.
 CPU_DRIFT, GPU_DRIFT = (0.05, 0.08), (0.005, 0.02)
 TOO_WIDE_FOR_SAME = 1.5
 
-
-def keyed(run: Run) -> dict[Key, Row]:
-    return {
-        (study, tuple((axis, row[axis]) for axis in sorted(run.axes[study]))): row
-        for study, rows in run.rows.items()
-        for row in rows
-    }
+FAILING = ("broke", UNFINISHED, "slower")  # the verdicts that fail a gate
+FIGURES = "base_seconds new_seconds ratio ratio_low ratio_high verdict detail clock".split()
+ABSENT = Outcome("absent")
+BY_THE_HOST, FAILED_IN_BOTH = "slower by the host's clock", "failed in both runs"  # in `detail`
 
 
-def cost(row: Row) -> float:
-    """Calibrated work takes the same time on any device, so compare the time per unit of it."""
-    return row["seconds"] / (row.get("work") or 1)
+class Pair(NamedTuple):
+    """One case in the two runs, by one clock."""
 
+    base: Timing
+    new: Timing
 
-def scatter(run: Run, row: Row) -> tuple[float, int]:
-    """The variance of a case's log time as its rounds show it, and their number."""
-    key = tuple(row[axis] for axis in run.axes[row["study"]])
-    logs = np.sort(np.log(run.round_medians(row["study"], key)))
-    if len(logs) < 2:
-        return math.inf, 2
-    if len(logs) >= 5:
-        logs[-1] = logs[-2]  # a disturbance only slows, and one does not move the median
-    return math.pi / 2 * logs.var(ddof=1) / len(logs), len(logs)
+    @property
+    def change(self) -> float:
+        return self.new.cost - self.base.cost
 
-
-def spread(changes: list[float]) -> float:
-    """How far cases wander between the runs: Rousseeuw's Qn, which real changes barely raise."""
-    if len(changes) < 8:
-        return 0.0
-    some = np.array(changes[:: 1 + len(changes) // 300])
-    gaps = np.abs(some[:, None] - some)[np.triu_indices(len(some), 1)]
-    return 2.22 * float(np.quantile(gaps, 0.25))
-
-
-def drift_of(
-    changes: dict[Key, float],
-    scatters: dict[Key, list[tuple[float, int]]],
-    bounds: tuple[float, float],
-) -> float:
-    """One study's drift between the runs. Runs may differ as much as their own rounds do."""
-    within = np.median(
-        [math.sqrt(part * rounds) for key in changes for part, rounds in scatters[key]]
-    )
-    return min(max(spread([*changes.values()]), bounds[0]), max(bounds[1], 1.5 * float(within)))
-
-
-def margin(scatters: list[tuple[float, int]], drift: float, cases: int) -> float:
-    """Half the width of a log ratio's interval: Welch's, with Bonferroni's allowance."""
-    variance = sum(part for part, _ in scatters) + drift**2
-    if math.isinf(variance):
-        return math.inf
-    freedom = variance**2 / max(sum(part**2 / (rounds - 1) for part, rounds in scatters), 1e-30)
-    return float(stdtrit(min(freedom, 1e6), 1 - FALSE_ALARM / 2 / cases)) * math.sqrt(variance)
-
-
-def judged(change: float, width: float, threshold: float, noise: str) -> Row:
-    bar = math.log1p(threshold)
-    if abs(change) - width > bar:
-        verdict = "unclear" if noise else "slower" if change > 0 else "faster"
-    else:
-        narrow = width < max(bar, math.log(TOO_WIDE_FOR_SAME))
-        verdict = "same" if abs(change) <= bar and narrow else "unclear"
-    low, high = (math.exp(min(change + side * width, 700)) for side in (-1, 1))
-    return {
-        "ratio": math.exp(change),
-        "ratio_low": low,
-        "ratio_high": high if math.isfinite(width) else math.inf,
-        "verdict": verdict,
-        "detail": noise if math.isfinite(width) else "one round gives no interval",
-    }
-
-
-def not_comparable(before: Row | None, after: Row | None, alike: bool) -> Row:
-    if before and after and alike and (before["status"], after["status"]) == ("ok", "skipped"):
-        return {"verdict": "broke", "detail": f"now skipped: {after['detail']}"}
-    if after and after["status"] in FAILURES and not (before and before["status"] in FAILURES):
-        return {"verdict": "broke", "detail": f"{after['status']}: {after['detail']}"}
-    states = [row["status"] if row else "absent" for row in (before, after)]
-    return {"verdict": "missing", "detail": "{} in the base run, {} in the new".format(*states)}
+    @property
+    def with_scatter(self) -> "Pair":
+        """A single round may have been slowed but not sped up. If it is still the quicker, the
+        other run's scatter can stand in for its own."""
+        quicker, slower = sorted(self, key=lambda timing: timing.cost)
+        if quicker.rounds == 1:
+            quicker = quicker._replace(scatter=slower.scatter)
+        return Pair(quicker, slower)
 
 
 def compare(base: RunLike, new: RunLike, threshold: object = THRESHOLD) -> pd.DataFrame:
     """One row per case, with `ratio` (new time / base time), its interval and a `verdict`.
 
     A case is `slower` or `faster` only if its whole interval is beyond the threshold (0.03 or
-    "3%"). Intervals allow for the number of cases and for drift between the runs.
+    "3%"). Intervals allow for the number of cases and for drift between the runs. `clock` says
+    whose time was judged: the device's where both runs have it, and else the host's.
     """
-    runs = load(base), load(new)
-    bar = read_threshold(threshold)
-    before, after = map(keyed, runs)
-    changes = {
-        key: math.log(cost(after[key]) / cost(row))
-        for key, row in before.items()
-        if key in after and row["status"] == after[key]["status"] == "ok"
-    }
-    scatters = {
-        key: [scatter(runs[0], before[key]), scatter(runs[1], after[key])] for key in changes
-    }
-    bounds = CPU_DRIFT if any(run.device["type"] == "cpu" for run in runs) else GPU_DRIFT
-    drift = {
-        study: drift_of({key: changes[key] for key in changes if key[0] == study}, scatters, bounds)
-        for study in {study for study, _ in changes}
-    }
-    alike = all(runs[0].device[key] == runs[1].device[key] for key in ("name", "platform"))
+    base, new = load(base), load(new)
+    bar = math.log1p(read_threshold(threshold))
+    before = {key: old for key, old in outcomes(base).items() if UNNAMED not in dict(key[1])}
+    after = with_names_from(before, outcomes(new), new)
+    on_cpu = "cpu" in (base.device["type"], new.device["type"])
+    judged = judgements(before, after, bar, CPU_DRIFT if on_cpu else GPU_DRIFT)
+    alike = all(base.device[key] == new.device[key] for key in ("name", "platform"))
     rows = []
     for key in before | after:
-        old, now = before.get(key), after.get(key)
-        if old and now and key in changes:
-            width = margin(scatters[key], drift[key[0]], len(changes))
-            slow_side = now if changes[key] > 0 else old
-            noise = "other load disturbed this case" if "load" in slow_side["noise"] else ""
-            outcome = judged(changes[key], width, bar, noise)
-        else:
-            outcome = not_comparable(old, now, alike)
-        times = {
-            "base_seconds": (old or {}).get("seconds"),
-            "new_seconds": (now or {}).get("seconds"),
-        }
-        rows.append({"study": key[0], **dict(key[1]), **times, **outcome})
-    axes = list(
-        dict.fromkeys(axis for run in runs for names in run.axes.values() for axis in names)
-    )
-    figures = "base_seconds new_seconds ratio ratio_low ratio_high verdict detail".split()
-    units = {study: run.units(study) for run in runs for study in run.axes}
-    return with_units(pd.DataFrame(rows, columns=["study", *axes, *figures]), units, axes)
+        old, now = before.get(key, ABSENT), after.get(key, ABSENT)
+        row = judged.get(key) or not_comparable(old, now, alike)
+        if not now.whole and row["verdict"] != "slower":
+            row |= {"verdict": UNFINISHED, "detail": f"the new run stopped: {now.detail}"}
+        rows.append(row)
+    cases = case_frame(before | after, units_of(base) | units_of(new), FIGURES)
+    figures = pd.DataFrame(rows, columns=FIGURES).astype(dict.fromkeys(FIGURES[:5], float))
+    return cases.assign(**figures)
+
+
+def with_names_from(
+    before: dict[Key, Outcome], after: dict[Key, Outcome], new: Run
+) -> dict[Key, Outcome]:
+    """Where a run stored only how many cases it planned, the base run names those that it lacks."""
+    named = new.header["settings"]["axes"]
+
+    def was_asked_for(key: Key) -> bool:
+        values = named.get(key[0], {})
+        return all(value in values.get(axis, [value]) for axis, value in key[1])
+
+    lacking = {
+        study: iter(
+            [key for key in before if key[0] == study and key not in after and was_asked_for(key)]
+        )
+        for study in new.axes
+    }
+    return {
+        next(lacking[key[0]], key) if UNNAMED in dict(key[1]) else key: now
+        for key, now in after.items()
+    }
+
+
+def judgements(
+    before: dict[Key, Outcome], after: dict[Key, Outcome], bar: float, drift: tuple[float, float]
+) -> dict[Key, Row]:
+    """The rows of the cases that have figures in both runs."""
+    shared = [key for key in before if before[key].clocks and after.get(key, ABSENT).clocks]
+    groups: dict[tuple[str, str], dict[Key, Pair]] = {}
+    for key in shared:
+        for clock in before[key].clocks.keys() & after[key].clocks.keys():
+            pair = Pair(before[key].clocks[clock], after[key].clocks[clock])
+            groups.setdefault((key[0], clock), {})[key] = pair
+    by_clock: dict[str, dict[Key, Row]] = {"host": {}, "device": {}}
+    for (_, clock), pairs in groups.items():
+        drifted = drift_of([*pairs.values()], drift)
+        for key, pair in pairs.items():
+            width = margin(pair, drifted, len(shared))
+            doubt = doubt_about(before[key], after[key], pair.change)
+            by_clock[clock][key] = judge(pair, width, bar, doubt) | {"clock": clock}
+    rows = by_clock["host"] | by_clock["device"]
+    for key, row in rows.items():
+        by_host = by_clock["host"][key]
+        notes = [row["detail"], *other_work(before[key].facts, after[key].facts)]
+        if by_host["verdict"] == "slower" != row["verdict"]:
+            notes.append(f"{by_host['ratio']:.2f}× {BY_THE_HOST}")
+        row["detail"] = "; ".join(filter(None, notes))
+    return rows
+
+
+def spread(values: Sequence[float]) -> float:
+    """Rousseeuw's Qn: a standard deviation that a second cluster of values barely raises."""
+    if len(values) < 8:
+        return 0.0
+    some = np.array(values[:: 1 + len(values) // 300])
+    gaps = np.abs(some[:, None] - some)[np.triu_indices(len(some), 1)]
+    return 2.22 * float(np.quantile(gaps, 0.25))
+
+
+def drift_of(pairs: list[Pair], bounds: tuple[float, float]) -> float:
+    """One study's drift between the runs. Runs may differ as much as their own rounds do."""
+    scatters = [timing.scatter for pair in pairs for timing in pair if timing.rounds > 1]
+    within = math.sqrt(math.pi / 2) * float(np.median(scatters or [0]))
+    wander = spread([pair.change for pair in pairs])
+    return min(max(wander, bounds[0]), max(bounds[1], 1.5 * within))
+
+
+def margin(pair: Pair, drift: float, cases: int) -> float:
+    """Half the width of a log ratio's interval: Welch's, with Bonferroni's allowance."""
+    sides = pair.with_scatter
+    variance = sum(timing.variance for timing in sides) + drift**2
+    if math.isnan(variance):
+        return math.inf
+    doubt = sum(timing.variance**2 / max(timing.rounds - 1, 1) for timing in sides)
+    freedom = min(variance**2 / max(doubt, 1e-30), 1e6)
+    return float(stdtrit(freedom, 1 - FALSE_ALARM / 2 / cases)) * math.sqrt(variance)
+
+
+def doubt_about(old: Outcome, now: Outcome, change: float) -> tuple[str, bool]:
+    """What disturbed a case, and whether that rules out even `same`."""
+    for name, side in (("new", now), ("base", old)):
+        if side.disturbance:
+            return f"disturbed in the {name} run by {side.disturbance}", True
+    slow_side = now if change > 0 else old
+    return "other load disturbed this case" if slow_side.loaded else "", False
+
+
+def judge(pair: Pair, width: float, bar: float, doubt: tuple[str, bool]) -> Row:
+    change, (noise, is_void) = pair.change, doubt
+    if abs(change) - width > bar:
+        verdict = "unclear" if noise else "slower" if change > 0 else "faster"
+    else:
+        narrow = width < max(bar, math.log(TOO_WIDE_FOR_SAME))
+        verdict = "same" if abs(change) <= bar and narrow else "unclear"
+    row = {"base_seconds": pair.base.seconds, "new_seconds": pair.new.seconds}
+    if is_void:
+        return row | {"verdict": "unclear", "detail": noise}
+    return row | {
+        "ratio": math.exp(change),
+        "ratio_low": math.exp(change - width),
+        "ratio_high": math.exp(change + width) if width < 600 else math.inf,
+        "verdict": verdict,
+        "detail": noise if math.isfinite(width) else "one round gives no interval",
+    }
+
+
+def not_comparable(old: Outcome, now: Outcome, alike: bool) -> Row:
+    row: Row = {
+        f"{name}_seconds": side.clocks["host"].seconds
+        for name, side in (("base", old), ("new", now))
+        if side.clocks
+    }
+    if alike and (old.status, now.status) == ("ok", "skipped"):
+        return row | {"verdict": "broke", "detail": f"now skipped: {now.detail}"}
+    if now.status in FAILURES and old.status not in FAILURES:
+        return row | {"verdict": "broke", "detail": f"{now.status}: {now.detail}"}
+    if now.status in FAILURES:
+        return {"verdict": "unmeasured", "detail": f"{FAILED_IN_BOTH}: {now.detail}"}
+    words = {"absent": "not asked for", TRIMMED: "left out by the profile"}
+    then, today = (words.get(side.status, side.status) for side in (old, now))
+    detail = f"{then} in the base run, {today} in the new"
+    return row | {"verdict": "missing" if row else "unmeasured", "detail": detail}
+
+
+def why_not_judged(table: pd.DataFrame) -> str:
+    """Why a comparison in which nothing failed is still no all-clear. Empty if it is one."""
+    shared = table[table.clock.notna()]
+    if shared.empty:
+        return "The two runs have no measured case in common."
+    is_open = ~np.isfinite(shared.ratio_high) | shared.detail.str.startswith("other load")
+    if (is_open & (shared.verdict == "unclear")).all():
+        return f"No case could be judged: {shared.detail.iloc[0]}."
+    return ""
 
 
 def read_threshold(typed: object) -> float:
@@ -155,21 +223,3 @@ def read_threshold(typed: object) -> float:
     if percent:
         return Real(0, 1000).one("threshold in percent", number) / 100
     return Real(0, 1).one("threshold (a fraction such as 0.05, or 5%)", number)
-
-
-def machine_facts(run: Run) -> dict[str, Any]:
-    header = run.header
-    settings = {key: header["settings"][key] for key in ("profile", "rounds")}
-    device = {key: value for key, value in run.device.items() if key != "tree"}
-    return {"label": header["label"], **device, **header["versions"], **header["env"], **settings}
-
-
-def differences(base: RunLike, new: RunLike) -> pd.DataFrame:
-    """What differed between the two machines and their settings."""
-    old, now = (machine_facts(load(run)) for run in (base, new))
-    rows = {
-        key: [str(facts.get(key, "not set")) for facts in (old, now)]
-        for key in old | now
-        if old.get(key) != now.get(key)
-    }
-    return pd.DataFrame.from_dict(rows, orient="index", columns=["base", "new"])

@@ -1,48 +1,173 @@
-"""Many runs side by side."""
+"""Many runs side by side, each case against the same case on like devices."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from .comparison import RunLike, cost, keyed
+from ..axes import choose
+from .collection import Runs, card_names, distinct_names, find
+from .comparison import CPU_DRIFT, GPU_DRIFT, spread
 from .folder import FAILURES
-from .frames import load
+from .outcomes import UNFINISHED
+from .stack import DISTURBED, stack
 
-OUTLIER_GAP = (0.1, 0.25)  # never an outlier below the first, and always above the second
+LEAST_ALIKE = 3
+FALSE_ALARM = 0.01  # for the fleet as a whole
+LEAST_GAP = math.log(1.1)
+STEADY_GAP = math.log(1.25)  # beyond it, a second cluster of steady runs is no longer the fleet
+MOST_NAMED = 3
+WHOSE = ["number", "run", "label", "device", "platform", "study"]
 
 
-def side_by_side(paths: Iterable[RunLike]) -> pd.DataFrame:
-    """One row per run and study: its time relative to the median of like devices.
+def side_by_side(paths: Runs, per: str = "study") -> pd.DataFrame:
+    """One row per run and study, or with `per="case"` per run and case.
 
-    `relative_time` is the geometric mean over the cases, and `outlier` needs three like runs.
+    `relative_time` is the time over the median of like devices; for a study, the geometric mean
+    over its cases. `outlier` needs three like runs, and holds for a study if it does for any of
+    its cases, or for their mean.
     """
-    rows = []
-    for number, run in enumerate(map(load, paths), 1):  # one at a time: there may be hundreds
-        who = (number, run.name, run.header["label"], run.device["name"], run.device["platform"])
-        rows += [
-            (
-                *who,
-                key[0],
-                str(key),
-                cost(row) if row["status"] == "ok" else None,
-                row["status"] in FAILURES,
-            )
-            for key, row in keyed(run).items()
-        ]
-    whose = ["number", "run", "label", "device", "platform", "study"]
-    cases = pd.DataFrame(rows, columns=[*whose, "case", "cost", "failed"])
-    logs = np.log(cases.cost.astype(float))
-    cases["gap"] = logs - logs.groupby([cases.device, cases.platform, cases.case]).transform(
-        "median"
+    per = choose("per", per, ["study", "case"])
+    entries = find(paths)
+    stacked = stack(entries)
+    rows = stacked.rows
+    kinds = pd.factorize(pd.Series([entry.card.kind for entry in entries]))[0][rows.run]
+    peers = rows.groupby([kinds, rows.case]).ngroup()
+    on_cpu = np.array([entry.is_cpu for entry in entries])[rows.run]
+    drift = np.where(on_cpu, CPU_DRIFT[0], GPU_DRIFT[0])
+    by_host, by_device = (
+        against_peers(stacked.clocks[clock], peers, rows.loaded, drift).assign(clock=clock)
+        for clock in ("host", "device")
     )
-    table = cases.groupby(whose, as_index=False).agg(
-        gap=("gap", "mean"), cases=("gap", "count"), failed=("failed", "sum")
+    enough = by_device.alike >= by_host.alike.clip(upper=LEAST_ALIKE)
+    figures = by_device.where(by_device.seconds.notna() & enough, by_host)
+
+    is_loaded = rows.loaded & figures.outlier & (figures.relative_time > 1)
+    rows.loc[is_loaded, ["status", "detail"]] = DISTURBED, "other load"
+    figures.loc[is_loaded, ["relative_time", "outlier"]] = np.nan, False
+    most_run_it = by_host.seconds.notna().groupby(peers).transform("mean") > 0.5
+    of_runs = pd.DataFrame(
+        {
+            "number": range(1, len(entries) + 1),
+            "run": distinct_names(entries),
+            "label": [entry.card.label for entry in entries],
+            "device": [entry.card.device for entry in entries],
+            "platform": [entry.card.platform for entry in entries],
+            "card": card_names(entries),
+            "address": [entry.card.address for entry in entries],
+        }
     )
-    size = table.gap.abs()
-    alike = size.groupby([table.device, table.platform, table.study])
-    # 5.2 median deviations are the usual 3.5 standard deviations.
-    bar = (5.2 * alike.transform("median")).clip(*np.log1p(OUTLIER_GAP))
-    return table.assign(
-        relative_time=np.exp(table.gap), outlier=(size > bar) & (alike.transform("count") >= 3)
-    ).drop(columns="gap")
+    cases = stacked.tidy(
+        of_runs,
+        clock=figures.clock.where(figures.seconds.notna()),
+        **figures[["seconds", "relative_time", "limit", "outlier"]],
+        failed=rows.status.isin(FAILURES) | ((rows.status == "skipped") & most_run_it),
+    )
+    return cases if per == "case" else per_study(cases)
+
+
+def against_peers(
+    times: pd.DataFrame, peers: pd.Series, loaded: pd.Series, drift: np.ndarray
+) -> pd.DataFrame:
+    """Each time over its peers' median, and the `limit` from which that ratio stands out."""
+    gaps = times.cost - times.cost.groupby(peers).transform("median")
+    alike = gaps.groupby(peers).transform("count")
+    scatter = times.scatter.groupby(peers).transform("median")
+    bars = bars_for(gaps, peers, np.fmax(scatter, drift))
+    # A disturbance slows some rounds. A slow card is slow in its quickest round too.
+    is_slow = (gaps > bars) & (gaps - times.lead > bars / 2) & (times.rounds > 1)
+    is_fast = (gaps < -bars) & (times.rounds > 1)
+    return pd.DataFrame(
+        {
+            "seconds": times.seconds,
+            "relative_time": np.exp(gaps),
+            "limit": np.exp(bars).where(alike >= LEAST_ALIKE),
+            "outlier": (is_slow | is_fast) & (alike >= LEAST_ALIKE),
+            "alike": alike,
+        }
+    )
+
+
+def bars_for(gaps: pd.Series, peers: pd.Series, noise: pd.Series) -> pd.Series:
+    """The gap that a healthy run does not reach, however many runs and cases there are."""
+    allowance = -float(ndtri(FALSE_ALARM / 2 / max(gaps.count(), 1)))
+
+    def usual_reach(group: pd.Series) -> float:
+        known = group.dropna().to_numpy()
+        if len(known) < LEAST_ALIKE:
+            return 0.0
+        # The ninth decile sees a heavy tail. Qn tells one from a batch of slow nodes.
+        tail = float(np.quantile(np.abs(known), 0.9, method="lower")) / 1.645
+        return min(allowance * tail, max(STEADY_GAP, 3 * allowance * spread(known)))
+
+    usual = gaps.groupby(peers).transform(usual_reach)
+    return np.fmax(usual, allowance * noise).clip(lower=LEAST_GAP)
+
+
+def per_study(cases: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each run and study as one. `worst` has its slowest cases, with their ratios."""
+    if "status" not in cases:
+        return cases
+    is_slow = cases.outlier & (cases.relative_time > 1)
+    parts = cases.assign(
+        gap=np.log(cases.relative_time),
+        bar=np.log(cases.limit),
+        slow=is_slow,
+        fast=cases.outlier & ~is_slow,
+        unfinished=cases.status == UNFINISHED,
+        disturbed=cases.status == DISTURBED,
+        by_device=cases.clock == "device",
+        why=(cases.status + ": " + cases.detail).where(cases.failed),
+    )
+    counted = ("slow", "fast", "unfinished", "disturbed", "by_device")
+    table = parts.groupby(WHOSE, as_index=False, sort=False).agg(
+        cases=("gap", "count"),
+        failed=("failed", "sum"),
+        gap=("gap", "mean"),
+        bar=("bar", "median"),
+        card=("card", "first"),
+        address=("address", "first"),
+        **{name: (name, "sum") for name in counted},
+        why=("why", "first"),
+    )
+    table.insert(8, "relative_time", np.exp(table.gap))
+    table.insert(9, "outlier", (table.slow + table.fast > 0) | mean_stands_out(table))
+    worst, failed = named(cases[is_slow]), named(cases[cases.failed])
+    studies = list(zip(table.number, table.study, strict=True))
+    table["worst"] = [worst.get(study, ()) for study in studies]
+    table["failures"] = [failed.get(study, ()) for study in studies]
+    table["held"] = table.bar.notna()  # against enough like runs
+    table.attrs = cases.attrs
+    return table.drop(columns=["gap", "bar"])
+
+
+def troubled(table: pd.DataFrame) -> pd.Series:
+    """Which rows of `per_study` fail a gate: the slow, the failed and the unfinished."""
+    slow_in_the_mean = table.outlier & (table.fast == 0) & (table.relative_time > 1)
+    return (table.slow + table.failed + table.unfinished > 0) | slow_in_the_mean
+
+
+def mean_stands_out(table: pd.DataFrame) -> pd.Series:
+    """A small gap in many noisy cases shows in their mean."""
+    peers = table.groupby(["device", "platform", "study"]).ngroup()
+    bars = bars_for(table.gap.where(table.bar.notna()), peers, pd.Series(0.0, table.index))
+    # Cases share much of their noise, so their mean is never taken for more than twice as sure.
+    own = table.bar / np.sqrt(table.cases.clip(1, 4))
+    return table.gap.abs() > np.maximum(bars, own)
+
+
+NamedCase = tuple[float, tuple[tuple[str, object], ...]]
+
+
+def named(cases: pd.DataFrame) -> dict[tuple[int, str], Sequence[NamedCase]]:
+    """For each run and study, its few slowest cases: the ratio, and the values of the axes."""
+    slowest = cases.sort_values("relative_time", ascending=False, kind="stable")
+    found: dict[tuple[int, str], Sequence[NamedCase]] = {}
+    for row in slowest.groupby(["number", "study"]).head(MOST_NAMED).to_dict("records"):
+        axes = cases.attrs["units"][row["study"]]
+        case = tuple((axis, row[axis]) for axis in axes if pd.notna(row[axis]))
+        whose = row["number"], row["study"]
+        found[whose] = (*found.get(whose, ()), (row["relative_time"], case))
+    return found

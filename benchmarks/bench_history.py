@@ -1,0 +1,99 @@
+"""A planted step must be placed on its night and a slow node named, and nothing else."""
+
+import os
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+import gpu_study as gs
+from gpu_study.device_info import DeviceInfo
+from gpu_study.store.outcomes import Key, key_of, outcomes
+
+from .repeats import repeated_runs
+from .staging import restage
+from .table import Row
+
+TRIALS, FLEETS, NODES, PLANTED = 20, 10, 64, 3
+SERIES = 2000
+
+
+def rows(info: DeviceInfo) -> Iterator[Row]:
+    with TemporaryDirectory() as scratch:
+        runs = repeated_runs(info, Path(os.environ.get("GPU_STUDY_REPEATS") or scratch))
+        yield from rows_of(runs, info.is_cpu)
+
+
+def rows_of(runs: list[Path], is_cpu: bool) -> Iterator[Row]:
+    chance = random.Random(0)
+    cases = device_bound(runs[0])
+    factor = 1.5 if is_cpu else 1.1
+    placed = sum(
+        steps_placed(runs, chance.sample(cases, PLANTED), factor, chance) for _ in range(TRIALS)
+    )
+    what = f"30 nights: a {factor}× step placed on its night, of {TRIALS * PLANTED} planted"
+    yield Row(what, 100 * placed / (TRIALS * PLANTED), "%", target=None if is_cpu else 90)
+
+    as_measured = nights(runs)
+    each = len(as_measured) // len(runs)
+    yield Row(f"the nights as measured: steps in {each} case series", as_measured.step.count(), "")
+    shuffles = -(-SERIES // each)
+    false = sum(nights(chance.sample(runs, len(runs))).step.count() for _ in range(shuffles))
+    what = f"the same nights shuffled: false steps, in {shuffles * each:,} case series"
+    target = None if is_cpu else 1
+    yield Row(what, 1000 * false / (shuffles * each), "per 1,000", target=target, goal="at most")
+
+    fleets = [fleet(runs, chance.sample(cases, PLANTED), chance) for _ in range(FLEETS)]
+    named, healthy = map(sum, zip(*fleets, strict=True))
+    what = f"{NODES} nodes: the one that is 1.3× slower in {PLANTED} cases is named with them"
+    yield Row(what, named, f"of {FLEETS}", target=None if is_cpu else FLEETS)
+    what = f"healthy nodes named, in those {FLEETS} fleets"
+    yield Row(what, healthy, "", target=None if is_cpu else 0, goal="at most")
+
+
+def device_bound(path: Path) -> list[Key]:
+    """The cases that keep a device busy for longer than it takes to submit them."""
+    return [
+        key
+        for key, outcome in outcomes(gs.load(path)).items()
+        if key[0] != "latency"
+        and ("method", "pinned") not in key[1]
+        and ("size", 8192) not in key[1]
+        and outcome.status == "ok"
+    ]
+
+
+def nights(
+    runs: Sequence[Path], factors: Mapping[Key, float] | None = None, first: int = 0
+) -> pd.DataFrame:
+    with TemporaryDirectory() as folder:
+        for night, run in enumerate(runs):
+            slowed = factors if factors and night >= first else {}
+            restage(run, Path(folder, str(night)), night, "node", slowed)
+        return gs.history(folder)
+
+
+def keys_in(rows: pd.DataFrame) -> set[Key]:
+    axes = rows.loc[:, "study":"status"].iloc[:, 1:-1]
+    cases = (case.dropna().to_dict() for _, case in axes.astype(object).iterrows())
+    return set(map(key_of, rows.study, cases))
+
+
+def steps_placed(runs: list[Path], cases: list[Key], factor: float, chance: random.Random) -> int:
+    first = chance.randrange(3, len(runs) - 2)
+    table = nights(runs, dict.fromkeys(cases, factor), first)
+    return len(keys_in(table[(table.step > 1) & (table.run == str(first))]) & {*cases})
+
+
+def fleet(runs: list[Path], cases: list[Key], chance: random.Random) -> tuple[bool, int]:
+    """Whether the slow node is named with just its cases, and how many other nodes are named."""
+    slow = chance.randrange(NODES)
+    with TemporaryDirectory() as folder:
+        for node in range(NODES):
+            factors = dict.fromkeys(cases, 1.3) if node == slow else {}
+            restage(runs[node % len(runs)], Path(folder, str(node)), 0, str(node), factors)
+        by_case, by_study = gs.side_by_side(folder, per="case"), gs.side_by_side(folder)
+    found = keys_in(by_case[by_case.outlier & (by_case.label == str(slow))])
+    return found == {*cases}, len({*by_study.label[by_study.outlier]} - {str(slow)})

@@ -1,0 +1,44 @@
+"""The plot of many runs side by side."""
+
+import pandas as pd
+
+from ..report.drawing import GREY, RED, Plot, label_beside, legend, notice, styled
+from ..store.fleet import per_study
+from .comparison_plots import ratio_axis, strips
+
+__all__ = ["side_by_side"]
+
+NAMES_IN_A_ROW = 2
+NAME_CHARACTERS = 16
+
+
+@styled()
+def side_by_side(table: pd.DataFrame) -> Plot:
+    """Each run's time relative to like devices, from `gs.side_by_side`, with outliers named."""
+    table = per_study(table)
+    has_peers = table.groupby(["device", "platform", "study"]).number.transform("size") > 1
+    table = table[table.relative_time.notna() & has_peers].reset_index(drop=True)
+    if table.empty:
+        return notice("Nothing to plot: no two runs of like devices share a measured case.")
+    figure, heights = strips(table, "Each run's time relative to the median of like devices.")
+    axes = figure.axes[0]
+    slowest = table.worst.map(lambda cases: cases[0][0] if cases else None).astype(float)
+    shown = slowest.fillna(table.relative_time)
+    for chosen, marker, color, label in (
+        (~table.outlier, "o", GREY, "a run's mean"),
+        (table.outlier & slowest.isna(), "o", RED, "an outlier's mean"),
+        (slowest.notna(), ">", RED, "an outlier's worst case"),
+    ):
+        if chosen.any():
+            axes.plot(
+                shown[chosen], heights[chosen], marker, color=color, markersize=4, label=label
+            )
+    worst_first = table[table.outlier].assign(shown=shown).sort_values("shown", ascending=False)
+    for study, runs in worst_first.groupby("study"):
+        names = runs.label.str.slice(0, NAME_CHARACTERS).drop_duplicates()
+        text = ", ".join(names[:NAMES_IN_A_ROW]) + ", …" * (len(names) > NAMES_IN_A_ROW)
+        rightmost = shown[table.study == study].max()
+        label_beside(axes, text, (rightmost, heights[runs.index[0]]), gap=5)
+    ratio_axis(axes, "time / median of like devices")
+    legend(figure)
+    return figure

@@ -1,0 +1,129 @@
+"""Readings of the frame of `gs.history`."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ..report.blocks import Table
+from ..report.listing import Lines
+from ..report.text import counted, joined
+from ..store.folder import FAILURES
+from ..store.history import LEAST_RUNS, broken, newest_rows
+from .naming import at_most, axes_in, case_names, clocks_used, how_many, reason, which
+
+__all__ = ["history", "history_steps"]
+
+MOST_LINES = 20
+MOST_CHANGES = 5
+
+
+def when(row: pd.Series) -> str:
+    return f"{row.started:%Y-%m-%d} (run {row.run})"
+
+
+def step_sentence(together: pd.DataFrame) -> str:
+    """For the cases of one card that stepped the same way in one run."""
+    first = together.iloc[0]
+    way = "slower" if first.step > 1 else "faster"
+    lasting = ""
+    if way == "slower":
+        stands = together.stands.sum()
+        in_part = f" in {stands:,} of them" if stands < len(together) else ""
+        lasting = f" This still stands{in_part}." if stands else " This no longer stands."
+    changed = max(together.changed, key=len).splitlines()
+    what_else = (
+        f"What else changed: {'; '.join(at_most(changed, MOST_CHANGES, 'and {} more things'))}."
+        if changed
+        else "Nothing else that a run records changed."
+    )
+    return (
+        f"On {when(first)}, {counted(len(together), 'case')} got {way} on {first.card}: "
+        f"{which(together, 'step')}.{lasting} {what_else}"
+    )
+
+
+def step_sentences(steps: pd.DataFrame) -> list[str]:
+    """Those that stand first, and then the latest."""
+    groups = [group for _, group in steps.groupby(["run", steps.step > 1])]
+    groups.sort(key=lambda group: (group.stands.any(), group.started.iloc[0]), reverse=True)
+    return [step_sentence(group) for group in groups]
+
+
+def troubles_of_newest(table: pd.DataFrame) -> Iterator[str]:
+    broke = broken(table)
+    for _, run in table[newest_rows(table)].groupby("run", sort=False):
+        found = []
+        if len(cases := broke[broke.run == run.run.iloc[0]]):
+            why = reason(f"{cases.status.iloc[0]}: {cases.detail.iloc[0]}")
+            found.append(
+                f"{counted(len(cases), 'case')} broke: {which(cases)}. The first is {why}."
+            )
+        if len(cases := run[run.status.isin(FAILURES) & ~run.index.isin(broke.index)]):
+            found.append(f"{counted(len(cases), 'case')} failed, as before: {which(cases)}.")
+        if len(cases := run[run.status == "unfinished"]):
+            found.append(f"It is unfinished in {counted(len(cases), 'case')}.")
+        if len(cases := run[run.status == "disturbed"]):
+            found.append(f"{how_many(cases, 'was', 'were')} disturbed, and so not judged.")
+        if len(cases := run[run.bad_night]):
+            slow = f"{how_many(cases, 'was', 'were')} slow: {which(cases, 'relative_time')}"
+            found.append(f"{slow}, of the first level. One night is no step.")
+        if found:
+            first = run.iloc[0]
+            yield f"The newest run of {first.card}, on {when(first)}: {' '.join(found)}"
+
+
+def summary(table: pd.DataFrame) -> str:
+    measured = table.loc[table.clock.notna(), ["card", "study", *axes_in(table), "clock"]]
+    series = measured.groupby(list(measured), dropna=False).size()
+    judged = series[series >= LEAST_RUNS].index.get_level_values("clock")
+    dates = dict.fromkeys(f"{date:%Y-%m-%d}" for date in (table.started.min(), table.started.max()))
+    cards = table.card.unique()
+    whose = cards[0] if len(cards) == 1 else counted(len(cards), "card")
+    parts = [f"{counted(table.run.nunique(), 'run')} of {whose}, {' to '.join(dates)}."]
+    if len(judged):
+        steps = int(table.step.count())
+        parts.append(
+            f"{counted(steps, 'step') if steps else 'No step'} in {len(judged):,} case series."
+        )
+        parts.append(clocks_used((judged == "device").sum(), (judged == "host").sum()))
+    if short := len(series) - len(judged):
+        parts.append(
+            f"It takes {LEAST_RUNS} undisturbed runs of a case to find a step, which "
+            f"{short:,} case series {'lacks' if short == 1 else 'lack'}."
+        )
+    bad = table.started[table.bad_night & ~newest_rows(table)].dt.strftime("%Y-%m-%d").unique()
+    if len(bad):
+        nights = joined(at_most(list(bad)[::-1], MOST_CHANGES, "{} more dates"))
+        parts.append(f"Cases were slow for a single night on {nights}.")
+    return " ".join(parts)
+
+
+def history(table: pd.DataFrame) -> Lines:
+    """A sentence for the cases that stepped together, and for what is amiss in a newest run."""
+    if table.empty:
+        return Lines("These runs have no case.")
+    steps = step_sentences(table[table.step.notna()])
+    return Lines.of(
+        [
+            *at_most(steps, MOST_LINES, "Cases also stepped on {} more occasions."),
+            *at_most(list(troubles_of_newest(table)), MOST_LINES, "So did {} more newest runs."),
+            summary(table),
+        ]
+    )
+
+
+def history_steps(table: pd.DataFrame) -> Table | None:
+    """Every step, those that still stand first."""
+    steps = table[table.step.notna()].sort_values(["stands", "started", "step"], ascending=False)
+    if steps.empty:
+        return None
+    columns = {
+        "date": steps.started.dt.strftime("%Y-%m-%d %H:%M"),
+        **({"card": steps.card} if table.card.nunique() > 1 else {}),
+        "study": steps.study,
+        "case": case_names(steps),
+        "step": steps.step,
+        "clock": steps.clock,
+        "stands": steps.stands.where(steps.step > 1),
+    }
+    return Table(pd.DataFrame(columns), "Every step")

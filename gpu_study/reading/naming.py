@@ -1,0 +1,75 @@
+"""How readings of several runs name a set of cases, and how much it changed."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ..report.text import case_texts, counted, joined, times
+from .caveats import summarised
+
+MOST_STUDIES = 4
+REASON_CHARACTERS = 120
+
+
+def axes_in(table: pd.DataFrame) -> list[str]:
+    """They stand between `study` and the first of the figures."""
+    end = "base_seconds" if "base_seconds" in table else "status"
+    return list(table.loc[:, "study":end].columns[1:-1])
+
+
+def own_axes(table: pd.DataFrame, study: str) -> list[str]:
+    """One study's axes in its own order, where the frame still knows that."""
+    axes = axes_in(table)
+    return [axis for axis in table.attrs.get("units", {}).get(study, axes) if axis in axes]
+
+
+def case_names(cases: pd.DataFrame) -> pd.Series:
+    names = pd.Series("", cases.index, dtype=object)
+    for study in cases.study.unique():
+        is_own = cases.study == study
+        names[is_own] = case_texts(cases[is_own], own_axes(cases, study))
+    return names
+
+
+def span(ratios: pd.Series) -> str:
+    return " to ".join(dict.fromkeys([times(ratios.min()), times(ratios.max())]))
+
+
+def which(cases: pd.DataFrame, ratio: str = "") -> str:
+    """The cases by study, with the span of a column of ratios, and the furthest off first."""
+    groups = [group for _, group in cases.groupby("study", sort=False)]
+    if ratio:
+        groups.sort(key=lambda group: max(group[ratio].max(), 1 / group[ratio].min()), reverse=True)
+    parts = []
+    for place, group in enumerate(groups):
+        study = group.study.iloc[0]
+        values = summarised(group, own_axes(group, study)) if place < MOST_STUDIES else ""
+        amount = f"{span(group[ratio])} in " if ratio else ""
+        parts.append(amount + study + (values and f" ({values})"))
+    return joined(parts)
+
+
+def how_many(cases: pd.DataFrame | pd.Series, one: str, several: str) -> str:
+    """Such as `1 case is` or `2 cases are`."""
+    return f"{counted(len(cases), 'case')} {one if len(cases) == 1 else several}"
+
+
+def reason(detail: str) -> str:
+    first = detail.strip().split("\n")[0].rstrip(".")
+    return first if len(first) <= REASON_CHARACTERS else first[:REASON_CHARACTERS] + "…"
+
+
+def clocks_used(by_device: int, by_host: int) -> str:
+    if by_device and by_host:
+        by_each = f"the device's clock in {by_device:,}, and by the host's in {by_host:,}"
+        return f"Cases are judged by {by_each}."
+    if by_device or by_host:
+        return f"Cases are judged by the {'device' if by_device else 'host'}'s clock."
+    return ""
+
+
+def at_most(items: Sequence[str], most: int, rest: str) -> list[str]:
+    """The first items, and `rest` with the number of the others in its braces."""
+    if len(items) <= most + 1:
+        return list(items)
+    return [*items[:most], rest.format(f"{len(items) - most:,}")]

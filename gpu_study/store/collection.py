@@ -1,0 +1,163 @@
+"""Finding many runs, putting them in order, and telling their cards apart."""
+
+import glob
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import pandas as pd
+
+from ..errors import StudyError
+from ..paths import located
+from .folder import read_header
+from .frames import Run, load
+
+RunLike = str | PathLike[str] | Run
+Runs: TypeAlias = RunLike | Iterable[RunLike] | pd.DataFrame
+EXAMPLES = "examples"
+
+
+class Card(NamedTuple):
+    """One device of one machine, under one runtime."""
+
+    label: str
+    device: str
+    platform: str
+    pci: str
+    position: int
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        """What like devices share."""
+        return self.device, self.platform
+
+    @property
+    def address(self) -> str:
+        number = f"no. {self.position}" if self.position else ""
+        return " ".join(filter(None, [self.pci, number]))
+
+    def __str__(self) -> str:
+        return f"{self.label} ({', '.join(filter(None, [self.device, self.address]))})"
+
+
+class Entry(NamedTuple):
+    """What a run's header says, before its records are read."""
+
+    path: Path
+    started: datetime
+    card: Card
+    driver: str
+    is_cpu: bool
+    run: RunLike  # as it was given, since it may be open already, and narrowed
+
+    def load(self) -> Run:
+        return load(self.run)
+
+
+def entry_of(run: RunLike) -> Entry:
+    if isinstance(run, Run):
+        path, header = run.path, run.header
+    else:
+        path = located(run)
+        run = path = path.parent if path.is_file() else path
+        header = read_header(path)
+    try:
+        started, device = datetime.fromisoformat(header["started"]), header["device"]
+        card = Card(
+            header["label"], *(device[key] for key in ("name", "platform", "pci", "position"))
+        )
+    except (ValueError, TypeError, KeyError) as error:
+        raise StudyError(f"{path / 'run.json'} is damaged: {error!r}.") from None
+    started = started.replace(tzinfo=started.tzinfo or UTC).astimezone(UTC)
+    return Entry(path, started, card, device["driver"], device["type"] == "cpu", run)
+
+
+def find(runs: Runs) -> list[Entry]:
+    """The runs named, and those in the folders named, in the order given.
+
+    What a shell's `results/*` brings along is passed over: reports, logs, and the examples.
+    """
+    if isinstance(runs, pd.DataFrame):
+        runs = runs["path"]
+    named = [runs] if isinstance(runs, str | PathLike | Run) else list(runs)
+    own: list[RunLike] = []
+    examples: list[RunLike] = []
+    for one in named:
+        if isinstance(one, Run):
+            own.append(one)
+            continue
+        for path in matches(one):
+            for folder in run_folders(path):
+                came_along = folder.parent.name == EXAMPLES and folder != path
+                (examples if came_along else own).append(folder)
+    if not own and not examples:
+        shown = ", ".join(map(str, named[:3])) + (", …" if len(named) > 3 else "")
+        raise StudyError(f"There is no run in {shown}." if named else "No run was named.")
+    return [entry_of(run) for run in own or examples]
+
+
+def matches(typed: str | PathLike[str]) -> list[Path]:
+    path = located(typed)
+    found = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))
+    if not found:
+        raise StudyError(f"{typed} is not a run (no such folder).")
+    return found
+
+
+def run_folders(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        if (path.parent / "run.json").exists():
+            yield path.parent
+        return
+
+    def refuse(error: OSError) -> None:  # or a node would be left out in silence
+        raise StudyError(f"Cannot read {error.filename}: {error.strerror}.")
+
+    for folder, inside, files in os.walk(path, onerror=refuse, followlinks=True):
+        # Records with no run.json beside them are a damaged run, and reading it will say so.
+        if "run.json" in files or (Path(folder) == path and not inside and has_records(files)):
+            inside.clear()
+            yield Path(folder)
+        here = Path(folder).resolve()
+        inside[:] = sorted(
+            name
+            for name in inside
+            if not name.startswith(".") and not here.is_relative_to((here / name).resolve())
+        )
+
+
+def has_records(files: list[str]) -> bool:
+    return any(name.endswith(".jsonl") for name in files)
+
+
+def in_order(runs: Runs) -> list[Entry]:
+    """Oldest first, and each once, though a link such as `latest` may lead to it too."""
+    distinct = {entry.path.resolve(): entry for entry in find(runs)}
+    return sorted(distinct.values(), key=lambda entry: entry.started)
+
+
+def by_card(entries: Iterable[Entry]) -> dict[Card, list[Entry]]:
+    cards: dict[Card, list[Entry]] = {}
+    for entry in entries:
+        cards.setdefault(entry.card, []).append(entry)
+    return cards
+
+
+def card_names(entries: Sequence[Entry]) -> list[str]:
+    """With the runtime where nothing else tells two apart."""
+    counts = Counter(map(str, {entry.card for entry in entries}))
+    cards = [entry.card for entry in entries]
+    return [f"{card} on {card.platform}" if counts[str(card)] > 1 else str(card) for card in cards]
+
+
+def distinct_names(entries: Sequence[Entry]) -> list[str]:
+    """Folders such as `monday/gpu` and `tuesday/gpu` go by more of their paths."""
+    paths = [entry.path.resolve().parts for entry in entries]
+    depth = 1
+    while len({parts[-depth:] for parts in paths}) < len(set(paths)):
+        depth += 1
+    return ["/".join(parts[-depth:]) for parts in paths]

@@ -1,0 +1,130 @@
+"""What became of each case of a run, in the terms in which runs are held against each other."""
+
+import math
+from collections.abc import Iterable, Mapping
+from statistics import median
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from ..axes import Unit
+from ..definition import Case, Row
+from .folder import MAIN, Record, planned_cases
+from .frames import Run
+from .noise import DISTURBING, SIGNS
+from .units import with_units
+
+Key = tuple[str, frozenset[tuple[str, Any]]]  # a study, and the values of a case's axes
+CLOCKS = {"host": "samples", "device": "device_samples"}  # and their keys in a record
+TRIMMED, UNFINISHED = "trimmed", "unfinished"  # beside the statuses of a record
+UNNAMED = ""  # the axis that numbers planned cases of which a run stored only the count
+
+
+class Timing(NamedTuple):
+    """A case's time by one clock."""
+
+    seconds: float
+    cost: float  # its logarithm, per unit of work: calibrated work takes as long on any device
+    lead: float  # how far the quickest round's logarithm lies below
+    scatter: float  # the standard deviation of the rounds' logarithms; NaN for one round
+    rounds: int
+
+    @property
+    def variance(self) -> float:
+        """Of `cost`, which is a median."""
+        return math.pi / 2 * self.scatter**2 / self.rounds
+
+
+class Outcome(NamedTuple):
+    status: str
+    detail: str = ""
+    clocks: Mapping[str, Timing] = {}
+    facts: Mapping[str, Any] = {}
+    disturbance: str = ""  # why its time carries no comparison
+    loaded: bool = False  # other load can make it look slower, but never faster
+    whole: bool = True  # it has all of its rounds
+
+
+def key_of(study: str, case: Case) -> Key:
+    return study, frozenset(item for item in case.items() if item[1] is not None)
+
+
+def outcomes(run: Run) -> dict[Key, Outcome]:
+    """Every case that the run planned, begun or not."""
+    found = {}
+    for study, by_case in run.records.items():
+        for row, records in zip(run.rows[study], by_case.values(), strict=True):
+            key = key_of(study, records[0]["case"])
+            found[key] = outcome(row, records, run.header["settings"]["rounds"])
+        for case in not_begun(run, study):
+            found[key_of(study, case)] = Outcome(UNFINISHED, "it was not begun", whole=False)
+    return found
+
+
+def not_begun(run: Run, study: str) -> list[Case]:
+    count = run.header["studies"][study]["cases"] - len(run.records[study])
+    if count <= 0:
+        return []
+    planned = planned_cases(run.header, study)
+    if planned is None:
+        return [{UNNAMED: number} for number in range(count)]
+    return [case for case in planned if tuple(case.values()) not in run.records[study]]
+
+
+def outcome(row: Row, records: list[Record], rounds: int) -> Outcome:
+    if row["status"] != "ok":
+        # Older runs say so only in words.
+        trimmed = records[-1].get("trimmed") or "this profile stops" in row["detail"]
+        return Outcome(TRIMMED if trimmed else row["status"], row["detail"])
+    signs = row["noise"].split(", ")
+    whole = len(records) >= rounds
+    return Outcome(
+        "ok",
+        "" if whole else f"it has {len(records)} of {rounds} rounds",
+        timings(records, row.get("work") or 1),
+        records[0].get("facts", {}),
+        disturbance=" and ".join(SIGNS[sign] for sign in signs if sign in DISTURBING),
+        loaded="load" in signs,
+        whole=whole,
+    )
+
+
+def timings(records: list[Record], work: float) -> dict[str, Timing]:
+    found = {}
+    for clock, key in CLOCKS.items():
+        samples = [record.get(key, {}).get(MAIN) for record in records]
+        if all(samples):
+            found[clock] = timing(sorted(map(median, samples)), work)
+    return found
+
+
+def timing(medians: list[float], work: float) -> Timing:
+    seconds, rounds = median(medians), len(medians)
+    logs = list(map(math.log, medians))
+    if rounds >= 5:
+        logs[-1] = logs[-2]  # a disturbance only slows, and one does not move the median
+    off_mean = math.dist(logs, [sum(logs) / rounds] * rounds)
+    scatter = off_mean / math.sqrt(rounds - 1) if rounds > 1 else math.nan
+    return Timing(seconds, math.log(seconds / work), math.log(seconds) - logs[0], scatter, rounds)
+
+
+def units_of(run: Run) -> dict[str, dict[str, Unit]]:
+    """Of each study's axes, in their order."""
+    return {
+        study: {axis: run.units(study).get(axis, "") for axis in axes}
+        for study, axes in run.axes.items()
+    }
+
+
+def case_frame(
+    keys: Iterable[Key], units: Mapping[str, Mapping[str, Unit]], taken: Iterable[str]
+) -> pd.DataFrame:
+    """The columns `study` and the axes. An axis whose name is taken gets the ending `_axis`."""
+    names = {axis: axis for own in units.values() for axis in own}
+    names |= {axis: f"{axis}_axis" for axis in taken if axis in names}
+    rows = [{"study": study, **dict(case)} for study, case in keys]
+    frame = pd.DataFrame(rows, columns=["study", *names]).rename(columns=names)
+    renamed = {
+        study: {names[axis]: unit for axis, unit in own.items()} for study, own in units.items()
+    }
+    return with_units(frame, renamed, names.values())

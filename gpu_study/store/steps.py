@@ -1,0 +1,130 @@
+"""Where a series of log times moves to another level and stays there."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.ndimage import median_filter
+from scipy.special import stdtrit
+
+STAY = 2  # runs on either side: one bad night is no step
+FALSE_STEP = 0.001  # for a whole series
+PROMISING = 2.5  # standard errors, for a place to be looked at
+MEDIAN_COST = math.sqrt(math.pi / 2)  # a median's standard error over a mean's
+
+
+@dataclass
+class Series:
+    """One case on one card, night after night."""
+
+    values: np.ndarray
+    least_noise: float  # a standard deviation
+    bar: float  # the least change that counts
+
+    def __post_init__(self) -> None:
+        self.cuts: list[int] = []  # the first index of each level but the first
+        if len(self.values) >= 2 * STAY:
+            self.cuts = self.candidates()
+        self.prune()
+
+    @property
+    def levels(self) -> list[np.ndarray]:
+        return np.split(self.values, self.cuts)
+
+    def candidates(self) -> list[int]:
+        """Binary segmentation of the series without its single bad nights."""
+        smooth = median_filter(self.values, 3, mode="mirror")
+        jitter = float(np.median(np.abs(np.diff(self.values))))  # about one standard deviation
+        least = PROMISING * max(jitter, self.least_noise)
+        cuts, spans = [], [(0, len(smooth))]
+        while spans:
+            start, stop = spans.pop()
+            if stop - start >= 2 * STAY and np.ptp(smooth[start:stop]) > self.bar:
+                place, strength = strongest_cut(smooth[start:stop])
+                if strength > least:
+                    cuts.append(start + place)
+                    spans += [(start, start + place), (start + place, stop)]
+        return sorted(cuts)
+
+    def prune(self) -> None:
+        """Drop the weakest cut until all that are left are beyond doubt."""
+        self.measure_noise()
+        while self.cuts:
+            clearances = [self.clearance(*pair) for pair in pairwise(self.levels)]
+            weakest = int(np.argmin(clearances))
+            if clearances[weakest] > 0:
+                break
+            del self.cuts[weakest]
+            for neighbour in range(max(weakest - 1, 0), min(weakest + 1, len(self.cuts))):
+                self.settle(neighbour)
+            self.measure_noise()
+        for number in range(len(self.cuts)):
+            self.settle(number)
+
+    def measure_noise(self) -> None:
+        count = len(self.values)
+        self.residuals = np.concatenate([level - np.median(level) for level in self.levels])
+        # The ninth decile sees a heavy tail, and bears a tenth of bad nights.
+        tail = float(np.quantile(np.abs(self.residuals), 0.9, method="lower")) / 1.645
+        allowance = float(stdtrit(max(count, 10), 1 - FALSE_STEP / count / 2))
+        self.reach = allowance * max(tail, self.least_noise)  # of one night's noise
+
+    def clearance(self, before: np.ndarray, after: np.ndarray) -> float:
+        """By how much the change between two stretches exceeds both the bar and their noise."""
+        old, new = float(np.median(before)), float(np.median(after))
+        margin = self.reach * MEDIAN_COST * math.sqrt(1 / len(before) + 1 / len(after))
+        clearance = abs(new - old) - margin - self.bar
+        if clearance <= 0:
+            return clearance
+        holds = stays(before, old, new) and stays(after, new, old)
+        shorter = min(len(before), len(after))
+        excursion = new - old if len(after) == shorter else old - new
+        return clearance if holds and not self.happens_by_chance(excursion, shorter) else 0.0
+
+    def happens_by_chance(self, excursion: float, nights: int) -> bool:
+        """A case that has single nights this far off will now and then have several in a row."""
+        sizes = self.residuals / excursion
+        share = float(np.mean((sizes > 0.5) & (sizes < 2)))
+        return len(self.values) * share**nights > 2 * FALSE_STEP
+
+    def settle(self, number: int) -> None:
+        """Move a cut to where the two levels fit best. A bad night fits neither, so has no say."""
+        start, cut, stop = [0, *self.cuts, len(self.values)][number : number + 3]
+        old, new = np.median(self.values[start:cut]), np.median(self.values[cut:stop])
+        off_old, off_new = (
+            np.minimum(np.abs(self.values[start:stop] - level), abs(new - old))
+            for level in (old, new)
+        )
+        misfit = np.cumsum(off_old - off_new)[STAY - 1 : -STAY]
+        self.cuts[number] = start + STAY + int(np.flatnonzero(misfit == misfit.min())[-1])
+
+    def still_slower_than(self, level: np.ndarray) -> bool:
+        """Whether the last level, and the newest night too, are above an earlier level."""
+        last = self.levels[-1]
+        old, new = np.median(level), np.median(last)
+        is_back = self.values[-1] < min(old + self.bar, new - self.reach)
+        return bool(new > old and self.clearance(level, last) > 0 and not is_back)
+
+    def stands_out(self) -> np.ndarray:
+        """The single nights that are far slower than their level."""
+        return self.residuals > self.reach + self.bar
+
+
+def strongest_cut(values: np.ndarray) -> tuple[int, float]:
+    """Windows of several widths see a short excursion as well as a lasting step."""
+    count = len(values)
+    sums = np.concatenate([[0], np.cumsum(values)])
+    places = np.arange(STAY, count - STAY + 1)
+    widths = 2 ** np.arange(1, count.bit_length() + 1)[:, None]
+    left, right = np.minimum(widths, places), np.minimum(widths, count - places)
+    before = (sums[places] - sums[places - left]) / left
+    after = (sums[places + right] - sums[places]) / right
+    strengths = (np.abs(after - before) / np.sqrt(1 / left + 1 / right)).max(axis=0)
+    return int(places[strengths.argmax()]), float(strengths.max())
+
+
+def stays(values: np.ndarray, own: float, other: float) -> bool:
+    """Whether two nights in a row are nearer to their own level than to the other."""
+    nearer = np.abs(values - own) < np.abs(values - other)
+    return bool((nearer[1:] & nearer[:-1]).any())
