@@ -1,7 +1,6 @@
 from . import findings as findings
 from . import notebook as notebook
 from . import plot as plot
-from .definition import Trial as Trial
 from .definition import study as study
 from .errors import Skip as Skip
 from .errors import StudyError as StudyError
@@ -19,5 +18,6 @@ from .store.frames import load as load
 from .store.frames import runs as runs
 from .store.history import history as history
 from .studies.every_pattern import every_pattern as every_pattern
+from .trial import Trial as Trial
 
 __version__: str

@@ -8,6 +8,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, Literal
 
+from .axis_values import OPEN_KINDS, Scalar, from_text, kind_of, stored_form
 from .errors import StudyError, unknown
 
 Unit = Literal["", "bytes", "count"]  # a count stays whole in a frame that has gaps
@@ -20,15 +21,27 @@ NUMBER = re.compile(
 
 
 def fold(name: object) -> str:
-    """`Multiple-Queue`, `multiple queue` and `multiple_queue` are one name."""
-    return re.sub(r"[\s_+-]+", "_", str(name).strip().casefold())
+    """`Multiple-Queue`, `multiple queue` and `multiple_queue` are one name. `+` and `-` are two."""
+    joined = re.sub(r"(?<=[^\W_])[\s_-]+(?=[^\W_])", "_", str(name).strip().casefold())
+    return re.sub(r"\s+", "", joined)
+
+
+def spelt_like(typed: object, choices: Iterable[str]) -> list[str]:
+    """The choice that is written just so, or else all that match loosely."""
+    choices = list(dict.fromkeys(choices))
+    return (
+        [str(typed)] if typed in choices else [one for one in choices if fold(one) == fold(typed)]
+    )
 
 
 def choose(what: str, typed: object, choices: Iterable[str]) -> str:
-    by_folded = {fold(choice): choice for choice in choices}
-    if fold(typed) not in by_folded:
-        raise unknown(what, typed, by_folded.values())
-    return by_folded[fold(typed)]
+    choices = list(dict.fromkeys(choices))
+    matches = spelt_like(str(typed), choices)
+    if not matches:
+        raise unknown(what, typed, choices)
+    if matches[1:]:
+        raise StudyError(f'The {what} "{typed}" could be {" or ".join(matches)}. Write it exactly.')
+    return matches[0]
 
 
 def size_text(size: float) -> str:
@@ -39,17 +52,25 @@ def size_text(size: float) -> str:
     return f"{size:,.0f} B"
 
 
+def items_of(typed: object) -> list[Any]:
+    """The items of a list, range or array, as they are; or a lone value."""
+    if isinstance(typed, str | bytes | Mapping | type) or not isinstance(typed, Iterable):
+        return [typed]
+    items = list(islice(typed, MAX_CASES + 1))
+    if len(items) > MAX_CASES:
+        raise StudyError(f"An axis takes at most {MAX_CASES:,} values.")
+    return items
+
+
 def listed(typed: object) -> list[Any]:
     """The single values in a list, a lone value, or text such as `4K, 8K` or `[4K; 8K]`."""
     if isinstance(typed, str):
         parts = (part.strip().strip("'\"") for part in re.split(r"[,;\n]", typed.strip(" []()")))
         return [part for part in parts if part]
-    if isinstance(typed, Iterable) and not isinstance(typed, Mapping):
-        values = list(islice(typed, MAX_CASES + 1))
-        if len(values) > MAX_CASES:
-            raise StudyError(f"An axis takes at most {MAX_CASES:,} values.")
-        return [part for value in values for part in listed(value)]
-    return [typed]
+    items = items_of(typed)
+    if len(items) == 1 and items[0] is typed:
+        return items
+    return [part for item in items for part in listed(item)]
 
 
 class Axis:
@@ -67,23 +88,65 @@ class Axis:
             raise StudyError(f"No value given for {name}.")
         return list(dict.fromkeys(values))
 
+    def value(self, stored: Any) -> Any:
+        """What the study's function is given for a value as the run stores it."""
+        return stored
+
 
 @dataclass
 class Choice(Axis):
+    """Values that stay as they are written. Only further numbers, tuples and dtypes can be new."""
+
     values: Iterable[Any]
 
-    def split(self, name: str, typed: object) -> list[Any]:
-        known = {fold(value) for value in self.values}
-        parts: list[Any] = []
-        for part in listed(typed):
-            words = str(part).split()
-            is_list = fold(part) not in known and all(fold(word) in known for word in words)
-            parts += words if is_list else [part]
-        return parts
+    def __post_init__(self) -> None:
+        self.by_stored: dict[Scalar, Any] = {}
+        for value in self.values:
+            other = self.by_stored.setdefault(stored_form(value), value)
+            if kind_of(other) != kind_of(value) or (
+                other is not value and kind_of(value) == "other"
+            ):
+                raise StudyError(f"The axis values {other!r} and {value!r} cannot be told apart.")
+        self.by_text = {str(stored): stored for stored in self.by_stored}
+        self.kinds = set(map(kind_of, self.by_stored.values()))
 
-    def one(self, name: str, typed: object) -> Any:
-        by_text = {str(value): value for value in self.values}
-        return by_text[choose(name, typed, by_text)]
+    def split(self, name: str, typed: object) -> list[Any]:
+        if not isinstance(typed, str):
+            is_one = "tuple" in self.kinds and isinstance(typed, tuple)
+            is_one = is_one and not any(kind_of(item) == "tuple" for item in items_of(typed))
+            return [typed] if is_one else items_of(typed)
+        if spelt_like(typed, self.by_text):
+            return [typed]
+        inner = typed.strip().removeprefix("[").removesuffix("]")
+        ways = [split_at(";\n", inner), split_at(",;\n", inner), split_at(",;\n ", inner)]
+        ways += [listed(typed), [typed]]
+        understood = (parts for parts in ways if parts and all(map(self.understands, parts)))
+        return next(understood, ways[1])
+
+    def understands(self, text: str) -> bool:
+        return bool(spelt_like(text, self.by_text)) or self.new_value(text) is not None
+
+    def new_value(self, typed: object) -> Scalar | None:
+        value = from_text(typed, self.kinds) if isinstance(typed, str) else typed
+        is_open = kind_of(value) in self.kinds & OPEN_KINDS
+        return stored_form(value) if is_open else None
+
+    def one(self, name: str, typed: object) -> Scalar:
+        text = str(stored_form(typed))
+        if not spelt_like(text, self.by_text) and (new := self.new_value(typed)) is not None:
+            return new
+        return self.by_text[choose(name, text, self.by_text)]
+
+    def value(self, stored: Any) -> Any:
+        if stored in self.by_stored or not isinstance(stored, str):
+            return self.by_stored.get(stored, stored)
+        return from_text(stored, self.kinds)
+
+
+def split_at(separators: str, text: str) -> list[str]:
+    """Not inside brackets, so that `(8, 8), (16, 4)` is two values."""
+    parts = re.findall(rf"(?:\((?:[^()]|\([^()]*\))*\)|[^{separators}])+", text)
+    return [part.strip().strip("'\"") for part in parts if part.strip()]
 
 
 @dataclass
@@ -92,8 +155,15 @@ class Count(Axis):
     least: int = 1
 
     def split(self, name: str, typed: object) -> list[Any]:
-        parts = [word for part in listed(typed) for word in re.split(r"\s+(?=\d)", str(part))]
-        if len(parts) > 1 and self.has_digit_groups(str(typed), parts):
+        if not isinstance(typed, str):
+            items = items_of(typed)
+            return [
+                part
+                for one in items
+                for part in (self.split(name, one) if isinstance(one, str) else listed(one))
+            ]
+        parts = [word for part in listed(typed) for word in re.split(r"\s+(?=\d)", part)]
+        if len(parts) > 1 and self.has_digit_groups(typed, parts):
             raise StudyError(
                 f'{name} "{typed}" could be one number or several. '
                 "Write 1000000 or 1e6 for one, and separate several with a semicolon."

@@ -1,16 +1,19 @@
 """What a study is: its axes, its work and its expected answer."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import wraps
 from importlib import import_module
 from numbers import Integral
-from numbers import Real as RealNumber
 from typing import TYPE_CHECKING, Any
 
-from .axes import Axis, Choice, Count, Real, Size, Unit, listed
-from .errors import StudyError
+from .axes import NUMBER, Axis, Choice, Count, Real, Size, Unit, items_of, listed
+from .axis_values import kind_of
+from .errors import StudyError, unknown
 from .options import OPTIONS
+from .trial import COLUMNS, Row, Trial
 
 if TYPE_CHECKING:
     from .device_info import DeviceInfo
@@ -18,69 +21,10 @@ if TYPE_CHECKING:
 
 Case = dict[str, Any]
 Grid = Mapping[str, Iterable[Any]]
-Row = dict[str, Any]
 
-COLUMNS = frozenset(
-    "run study status detail seconds seconds_low seconds_high rounds round part noise work ratio "
-    "verdict gb_per_s gflop_per_s speedup".split()
-)
+LARGEST = 2**64 - 1
 # An axis named like an option of `run`, or like a column of the frames, would be lost among them.
 RESERVED = COLUMNS | OPTIONS.keys()
-
-
-@dataclass
-class Trial:
-    """One case, ready to be timed and checked.
-
-    Args:
-        launch: Submits the work once. Without `reset` it is called many times per wait, so it
-            must give the same output each time.
-        result: Returns the output as an array.
-        expected: The array that the output must match.
-        bytes_moved: Bytes read plus bytes written by one launch; gives `gb_per_s`.
-        flops: Floating-point operations of one launch; gives `gflop_per_s`.
-        reset: Runs untimed before each sample, which is then a single launch.
-        check: None for an exact match, a relative tolerance, "any_order", or a function of
-            (result, expected) that returns True, False or the text of what is wrong.
-        poison: Spoils the output before the launches that are checked. Unless given, whatever
-            `result` reads from the device is poisoned.
-        baselines: Trials that are timed and checked in turn with this one. Each gives a column
-            `<name>_seconds`, and one named "sequence" gives `speedup`.
-        passes: Passes over the data in one launch. Times, bytes and flops are then per pass.
-        queues: The queues to wait for, where that is not all of the device's.
-        facts: Further columns. `work` is the amount of calibrated work, if there is one.
-        observe: Returns further columns, once the output has been checked.
-
-    Example:
-        gs.Trial(launch=launch, result=output, expected=2 * x, bytes_moved=2 * x.nbytes)
-    """
-
-    launch: Callable[[], object]
-    result: Callable[[], Any]
-    expected: Any
-    bytes_moved: float | None = None
-    flops: float | None = None
-    reset: Callable[[], object] | None = None
-    check: float | str | Callable[[Any, Any], bool | str] | None = None
-    poison: Callable[[], object] | None = None
-    baselines: dict[str, "Trial"] = field(default_factory=dict)
-    passes: int = 1
-    queues: Sequence[Any] | None = None
-    facts: dict[str, Any] = field(default_factory=dict)
-    observe: Callable[[], dict[str, Any]] = dict
-
-    def __post_init__(self) -> None:
-        for name in ("launch", "result", "reset", "poison", "observe"):
-            value = getattr(self, name)
-            if not callable(value) and (value is not None or name in ("launch", "result")):
-                raise TypeError(f"Trial's {name} must be a function, not {type(value).__name__}")
-        for name in ("bytes_moved", "flops"):
-            value = getattr(self, name)
-            if value is not None and not 0 < value < float("inf"):
-                raise ValueError(f"Trial's {name} must be a positive number, not {value}")
-        if isinstance(self.check, RealNumber) and not 0 <= float(self.check) < 1:
-            raise ValueError(f"Trial's check is a tolerance from 0 to below 1, not {self.check}")
-        self.poison = self.poison or getattr(self.result, "poison", None)
 
 
 @dataclass
@@ -93,9 +37,12 @@ class Study:
         tidy: Refuses a case that makes no sense, or blanks an axis that does not apply to it.
         trim: Given a case, the run's settings and the study's records so far, says why the
             profile leaves the case out after all.
+        where: Says whether a combination of values is a case at all.
         columns: The columns that its frame has even when no case ran, each with its unit.
         figures: The formulas that add columns to a measured case's row.
         package: Where its `reading` and `plots` are, if it has any.
+        kind: The key in `studies.KINDS` whose formulas and readings a user's study shares.
+        file: The `.py` file that it was asked for by, as typed.
     """
 
     name: str
@@ -104,9 +51,12 @@ class Study:
     plan: Callable[[str, "DeviceInfo"], Iterable[Grid]]
     tidy: Callable[[Case], Case] = dict
     trim: Callable[[Case, Mapping[str, Any], Sequence[Row]], str | None] | None = None
+    where: Callable[[Case], bool] | None = None
     columns: Mapping[str, Unit] = field(default_factory=dict)
     figures: Callable[[Row, "Rounds"], Row] | None = None
     package: str | None = None
+    kind: str = ""
+    file: str = ""
 
     @property
     def units(self) -> dict[str, Unit]:
@@ -130,8 +80,12 @@ def study_in(package: str, **parts: Any) -> Study:
     return Study(name, BuildInWorker(f"{package}.trial", name), package=package, **parts)
 
 
-def study(misuse: object = None, /, **defaults: object) -> Callable[[Callable[..., Trial]], Study]:
+def study(
+    misuse: object = None, /, where: Any = None, **defaults: object
+) -> Callable[[Callable[..., Trial]], Study]:
     """Turn a function into a study. Each keyword is an axis with its default values.
+
+    `where` is a function of some of the axes, which says whether to measure a combination.
 
     Example:
         @gs.study(count=[1000, 100_000])
@@ -146,6 +100,8 @@ def study(misuse: object = None, /, **defaults: object) -> Callable[[Callable[..
         raise StudyError(
             "gs.study takes axes as keywords: write @gs.study() or @gs.study(n=[1, 2])."
         )
+    if where is not None and not callable(where):  # then it is an axis like any other
+        defaults, where = {"where": where, **defaults}, None
 
     def define(build: Callable[..., Trial]) -> Study:
         if not build.__name__.isidentifier():
@@ -157,25 +113,69 @@ def study(misuse: object = None, /, **defaults: object) -> Callable[[Callable[..
         except TypeError as error:
             wanted = ", ".join(["device", *defaults])
             raise StudyError(f"{build.__name__} must take ({wanted}): {error}.") from None
-        axes = {name: axis_like(name, values) for name, values in defaults.items()}
-        grid = {name: axes[name].parse(name, values) for name, values in defaults.items()}
-        return Study(build.__name__, build, axes, lambda profile, info: [grid])
+        values = {name: default_values(name, typed) for name, typed in defaults.items()}
+        axes = {name: axis_like(name, values[name]) for name in values}
+        grid = {name: axes[name].parse(name, values[name]) for name in values}
+        return Study(
+            build.__name__,
+            with_values(build, axes),
+            axes,
+            plan=lambda profile, info: [grid],
+            where=condition(where, axes) if where else None,
+        )
 
     return define
 
 
-def axis_like(name: str, typed: object) -> Axis:
-    if isinstance(typed, list | tuple) and any(isinstance(one, list | tuple) for one in typed):
-        raise StudyError(f"The values of axis {name} must be single ones. Give each part an axis.")
-    values = listed(typed)
-    if any(isinstance(value, bool) for value in values):
+def default_values(name: str, typed: object) -> list[Any]:
+    values = (listed(typed) or [typed]) if isinstance(typed, str) else items_of(typed)
+    if not values:
+        raise StudyError(f"No value given for {name}.")
+    return values
+
+
+def axis_like(name: str, values: list[Any]) -> Axis:
+    """An axis that takes more values of the kind that its defaults are."""
+    kinds = set(map(kind_of, values))
+    if kinds == {"bool"}:
         return Choice([False, True])
-    if all(isinstance(value, Integral) for value in values):
-        return Count(least=1 if all(value > 0 for value in values) else -(2**40))
-    if all(isinstance(value, RealNumber) for value in values):
-        return Count() if all(value >= 1000 and value % 1 == 0 for value in values) else Real()
-    if name == "size":  # such as "4K": of bytes or of elements, so it gets no unit
-        return Size(unit="")
-    if not all(isinstance(value, str) for value in values):
-        raise StudyError(f"The values of axis {name} must be all numbers or all text.")
+    if kinds == {"number"} and all(map(math.isfinite, values)):
+        if all(
+            isinstance(value, Integral) or (value >= 1000 and value % 1 == 0) for value in values
+        ):
+            return Count(LARGEST, least=0 if min(values) > 0 else -LARGEST)
+        if not any(isinstance(value, Integral) for value in values):
+            return Real()
+    if name == "size" and all(NUMBER.fullmatch(str(value).strip().casefold()) for value in values):
+        return Size(least=0, unit="")  # "4K" may be of bytes or of elements
     return Choice(values)
+
+
+def with_values(function: Callable[..., Any], axes: Mapping[str, Axis]) -> Callable[..., Any]:
+    """Cases hold values as the run stores them, and the user's function gets them as written."""
+
+    @wraps(function)
+    def call(*device: object, **case: object) -> Any:
+        return function(*device, **{name: axes[name].value(case[name]) for name in case})
+
+    return call
+
+
+def condition(where: Callable[..., object], axes: Mapping[str, Axis]) -> Callable[[Case], bool]:
+    """`where` takes any of the axes by name."""
+    parameters = inspect.signature(where).parameters.values()
+    takes_all = any(one.kind is one.VAR_KEYWORD for one in parameters)
+    names = [name for name in axes if takes_all or name in [one.name for one in parameters]]
+    for one in parameters:
+        if one.name not in axes and one.default is one.empty and one.kind is not one.VAR_KEYWORD:
+            raise unknown("axis in `where`", one.name, axes)
+    with_axes = with_values(where, axes)
+
+    def holds(case: Case) -> bool:
+        named = {name: case[name] for name in names}
+        try:
+            return bool(with_axes(**named))
+        except Exception as error:
+            raise StudyError(f"`where` fails for {named}: {error!r}.") from None
+
+    return holds

@@ -7,6 +7,10 @@ from difflib import get_close_matches
 class StudyError(ValueError):
     """Bad input, no device or an unreadable run. The message names the cause and the way out."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of our traceback."""
+        return [" ".join([f"StudyError: {self}", *getattr(self, "__notes__", [])])]
+
 
 class Skip(Exception):
     """Raised by a study where the device cannot run a case."""

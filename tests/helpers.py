@@ -2,10 +2,12 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -21,17 +23,19 @@ FROZEN = ROOT / "tests/frozen-v1"
 
 
 def edit(monkeypatch: pytest.MonkeyPatch, file: str, pattern: str, new: str) -> None:
-    """Change a kernel on its way to the compiler."""
-    file_text = programs.file_text
+    """Build from a copy of the kernels, in which one file is changed."""
+    copy = TemporaryDirectory()
+    folder = Path(shutil.copytree(programs.KERNELS, copy.name, dirs_exist_ok=True))
+    text, count = re.subn(pattern, new, (folder / file).read_text())
+    assert count, f"{file} no longer has {pattern}"
+    (folder / file).write_text(text)
 
-    def edited(path: Path, depth: int = 0) -> str:
-        text = file_text(path, depth)
-        if path.name == file:
-            text, count = re.subn(pattern, new, text)
-            assert count, f"{file} no longer has {pattern}"
-        return text
+    def find_copy(name, find=programs.find, keep=copy):
+        found = find(name)
+        return folder / found.name if (folder / found.name).exists() else found
 
-    monkeypatch.setattr(programs, "file_text", edited)
+    monkeypatch.setattr(programs, "KERNELS", folder)
+    monkeypatch.setattr(programs, "find", find_copy)
 
 
 def cli(*arguments, **options):

@@ -2,16 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from ..opencl.device import Device
-
-Action = Callable[[], object]
+from ..opencl.device import Device
+from ..opencl.launching import REFUSALS, Action
 
 
 def least_seconds(
-    device: "Device", launch: Action, repeats: int = 3, reset: Action | None = None
+    device: Device, launch: Action, repeats: int = 3, reset: Action | None = None
 ) -> float:
     """The least time of a few launches after a first."""
     times = []
@@ -26,18 +23,38 @@ def least_seconds(
     return min(times[1:])
 
 
+def least_device_seconds(
+    device: Device, launch: Action, repeats: int = 3, reset: Action | None = None
+) -> float:
+    """The same by the device's clock, for work on `device.queue` that may outrun the host."""
+    by_host = least_seconds(device, launch, 1, reset)
+    tries = [
+        device.clock.time(launch, [device.queue], min(by_host, 1e-3), reset) for _ in range(repeats)
+    ]
+    return min((stamped.seconds for stamped in tries if stamped), default=by_host)
+
+
 def fastest(
-    device: "Device",
+    device: Device,
     key: str,
     names: Iterable[str],
     launch_of: Callable[[str], Action],
     repeats: int = 3,
     reset: Action | None = None,
+    on_device: bool = False,
 ) -> str:
     """The name of the quickest of several ways to do the same work, raced once in a run."""
-    names = list(names)
+    names, seconds = list(names), least_device_seconds if on_device else least_seconds
 
-    def seconds(name: str) -> float:
-        return least_seconds(device, launch_of(name), repeats, reset)
+    def race() -> str:
+        times, refusals = {}, []
+        for name in names:
+            try:
+                times[name] = seconds(device, launch_of(name), repeats, reset)
+            except REFUSALS as refusal:  # one way that the device will not take loses, and no more
+                refusals.append(refusal)
+        if not times:
+            raise refusals[-1]
+        return min(times, key=times.__getitem__)
 
-    return device.calibrated(key, lambda: min(names, key=seconds)) if names[1:] else names[0]
+    return device.calibrated(key, race) if names[1:] else names[0]

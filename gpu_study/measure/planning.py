@@ -1,26 +1,40 @@
 """From what the user asked for to the list of cases, with every mistake refused on the way."""
 
 import math
+import os
 from collections.abc import Iterable, Mapping
 from itertools import product
+from os import PathLike
 from typing import Any
 
 from ..axes import MAX_CASES, choose, fold, listed
 from ..definition import Case, Study
 from ..device_info import DeviceInfo
 from ..errors import StudyError
+from ..paths import located
 from ..studies import BUILT_IN
+from .study_files import is_study_file, studies_in_file
+
+MAX_COMBINATIONS = 1_000_000
 
 Chosen = dict[str, dict[str, list[Any]]]  # study -> axis -> values
 
 
 def find_studies(asked: Iterable[object]) -> list[Study]:
     found: dict[str, Study] = {}
-    for one in listed(asked) or BUILT_IN:
+    for one in listed_studies(asked) or BUILT_IN:
         for study in studies_in(one):
-            if found.setdefault(study.name, study) is not study:
+            if found.setdefault(study.name, study).build is not study.build:
                 raise StudyError(f'There are two studies named "{study.name}". Rename one.')
     return list(found.values())
+
+
+def listed_studies(asked: object) -> list[Any]:
+    if isinstance(asked, str):  # a file's name may hold a comma or a bracket
+        return [asked] if is_study_file(asked) and os.path.isfile(located(asked)) else listed(asked)
+    if isinstance(asked, Study | PathLike) or not isinstance(asked, Iterable):
+        return [asked]
+    return [one for item in asked for one in listed_studies(item)]
 
 
 def studies_in(asked: Any) -> list[Study]:
@@ -28,19 +42,23 @@ def studies_in(asked: Any) -> list[Study]:
         return [asked]
     if callable(asked):
         raise StudyError(f"{asked.__name__} is a plain function. Put @gs.study(...) above it.")
+    if is_study_file(asked):
+        return studies_in_file(str(asked))
     return [BUILT_IN[choose("study", word, BUILT_IN)] for word in str(asked).split()]
 
 
 def read_axes(studies: list[Study], typed: Mapping[str, object]) -> Chosen:
     """`size` sets that axis in every study that has it, and `pipes.size` in one."""
     chosen: Chosen = {study.name: {} for study in studies}
+    seen = set()
     for key in sorted(typed, key=lambda key: "." in key):
         scope, _, typed_name = key.rpartition(".")
         wanted = [choose("study in this run", scope, chosen)] if scope else chosen
         within = [study for study in studies if study.name in wanted]
         name = choose("axis", typed_name, [axis for study in within for axis in study.axes])
-        if sum(fold(other) == fold(key) for other in typed) > 1:
+        if (fold(scope), name) in seen:
             raise StudyError(f"The axis {name} is given twice.")
+        seen.add((fold(scope), name))
         for study in within:
             if name in study.axes and typed[key] is not None:
                 label = f"{study.name}.{name}" if len(studies) > 1 else name
@@ -61,11 +79,22 @@ def list_cases(
             }
         )
     count = sum(math.prod(map(len, grid.values())) for grid in grids)
-    if count > MAX_CASES:
-        raise StudyError(f"{study.name} would have {count:,} cases. The limit is {MAX_CASES:,}.")
-    cases = (
-        study.tidy(dict(zip(grid, values, strict=True)))
-        for grid in grids
-        for values in product(*grid.values())
+    if count > (MAX_COMBINATIONS if study.where else MAX_CASES):
+        raise too_many(study, count)
+    combinations = (
+        dict(zip(grid, values, strict=True)) for grid in grids for values in product(*grid.values())
     )
+    wanted = list(filter(study.where, combinations) if study.where else combinations)
+    if len(wanted) > MAX_CASES:
+        raise too_many(study, len(wanted))
+    if count and not wanted:
+        raise StudyError(f"`where` leaves none of the {count:,} combinations of {study.name}.")
+    cases = map(study.tidy, wanted)
     return list({tuple(case.values()): case for case in cases}.values())
+
+
+def too_many(study: Study, count: int) -> StudyError:
+    before = f", of {MAX_COMBINATIONS:,} combinations before `where`" if study.where else ""
+    return StudyError(
+        f"{study.name} would have {count:,} cases. The limit is {MAX_CASES:,}{before}."
+    )

@@ -1,6 +1,7 @@
 """The device that a study is given."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from statistics import median
@@ -8,13 +9,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ..device_info import DeviceInfo
 from ..errors import Skip
 from . import programs
-from .buffers import Output
+from .buffers import Output, Upload
+from .device_clock import DeviceClock
 from .engines import Engine, split
+from .kernels import kernel_in, largest_group, require_local_memory, set_arguments
 from .launching import Launch, Shape
 from .room import InputCache, shortage
 
@@ -50,14 +53,23 @@ class Device:
         self.queues.append(cl.CommandQueue(self.context, target, properties))
         return self.queues[-1]
 
+    def contexts(self) -> list["Device"]:
+        """This one, and any other that the case has used."""
+        return [self, *(other for other in self.others.values() if other.held or other.queues[1:])]
+
+    def queues_in_use(self) -> list[cl.CommandQueue]:
+        return [queue for device in self.contexts() for queue in device.queues]
+
     def wait(self, queues: Sequence[cl.CommandQueue] | None = None) -> None:
-        if queues is None:  # this context's, and those of any other that the case has used
-            in_use = [other for other in self.others.values() if other.held or other.queues[1:]]
-            queues = [queue for device in (self, *in_use) for queue in device.queues]
+        queues = self.queues_in_use() if queues is None else queues
         for queue in queues[1:]:  # all must have started before the first is waited for
             queue.flush()
         for queue in queues:
             queue.finish()
+
+    @cached_property
+    def clock(self) -> DeviceClock:
+        return DeviceClock(self)
 
     @property
     def compute_capability(self) -> int:
@@ -79,22 +91,32 @@ class Device:
         return divided
 
     def apart(self, name: str) -> "Device":
-        """This device in a context that is kept for one purpose."""
+        """This device in a context that is kept for one purpose, where it allows a second one."""
         if name not in self.others:
-            self.others[name] = Device(self.info, self.queue.device)
-        return self.others[name]
+            with suppress(cl.Error):  # as in NVIDIA's exclusive mode
+                self.others[name] = Device(self.info, self.queue.device)
+        return self.others.get(name, self)
 
     def kernel(
-        self, source: str | Path, name: str, /, *args: object, **defines: object
+        self,
+        source: str | Path,
+        name: str,
+        /,
+        *args: object,
+        options: Any = (),
+        **macros: object,
     ) -> cl.Kernel:
         """A kernel from source text or a `.cl` file, with its arguments set and macros defined."""
-        kernel = cl.Kernel(programs.build(self.context, source, **defines), name)
+        program = programs.build(self.context, source, options=options, **macros)
+        kernel = kernel_in(program, name)
         if args:
-            if len(args) != kernel.num_args:
-                raise TypeError(f"kernel {name} takes {kernel.num_args} arguments, not {len(args)}")
-            kernel.set_args(*(getattr(arg, "buffer", arg) for arg in args))
+            set_arguments(kernel, args)
             self.held += args  # OpenCL does not keep a kernel's arguments alive
+        require_local_memory(kernel, self.queue.device)
         return kernel
+
+    def largest_group(self, kernel: cl.Kernel) -> int:
+        return largest_group(kernel, self.queue.device)
 
     def launcher(
         self, kernel: cl.Kernel, global_size: Shape, local_size: Shape | None = None
@@ -105,14 +127,19 @@ class Device:
     def buffer(self, size: int) -> cl.Buffer:
         return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
 
-    def upload(self, array: NDArray[Any]) -> cl.Buffer:
-        buffer = self.buffer(array.nbytes)
-        cl.enqueue_copy(self.queue, buffer, np.ascontiguousarray(array))
+    def upload(self, array: ArrayLike) -> Upload:
+        """A buffer with a copy of the array. As a Trial's `result`, it is worked on in place."""
+        array = np.asarray(array, order="C")
+        buffer = Upload(self, array.shape, array.dtype)
+        cl.enqueue_copy(self.queue, buffer, array)
+        self.queue.finish()  # so that any other queue may use it
         return buffer
 
     def output(self, shape: Shape, dtype: DTypeLike) -> "Output":
         """A poisoned buffer that serves as a kernel's argument and as a Trial's `result`."""
-        return Output(self, shape, dtype)
+        output = Output(self, shape, dtype)
+        output.poison()
+        return output
 
     def pinned(self, count: int, dtype: DTypeLike) -> NDArray[Any]:
         """Host memory that the device can copy to and from directly."""

@@ -1,15 +1,22 @@
 """Kernel launches that make no event."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from ctypes import Array, c_size_t, c_void_p
 from dataclasses import dataclass, replace
+from operator import gt, mod
 from typing import Any
 
 import pyopencl as cl
 
+from ..errors import Skip
+from ..trial import InTurn
+from .kernels import largest_group, require_local_memory
 from .loader import LOADER, check, handle
 
 ENQUEUE = LOADER.clEnqueueNDRangeKernel
+
+REFUSALS = (Skip, cl.Error, RuntimeError)  # how a driver's no reaches us
 
 Action = Callable[[], object]
 Shape = int | Sequence[int]
@@ -46,25 +53,46 @@ class Launch:
 
     def __call__(self) -> None:
         if status := ENQUEUE(*self.arguments):
-            check(status, "clEnqueueNDRangeKernel")
+            self.refuse(status)
+
+    def refuse(self, status: int) -> None:
+        """Limits are looked at only now: NVIDIA's driver runs larger groups than it says it can."""
+        _, extent, group = self.shapes
+        device, name = self.queue.device, self.kernel.function_name
+        require_local_memory(self.kernel, device)
+        divides = group and not any(map(mod, extent, group))
+        most, sides = largest_group(self.kernel, device), device.max_work_item_sizes
+        items = math.prod(group or [])
+        if items > device.max_work_group_size or (divides and items > most):
+            raise Skip(f"the work-group has {items:,} items, and kernel {name} takes {most:,}")
+        if divides and any(map(gt, group, sides)):
+            raise Skip(f"the work-group is {group}, and the device takes at most {tuple(sides)}")
+        check(status, f"launching kernel {name} over {extent} in groups of {group or 'any size'}")
 
     def on(self, queue: cl.CommandQueue) -> "Launch":
         return replace(self, queue=queue)
 
     def after(self, event: cl.Event) -> None:
         waits = (c_void_p * 1)(event.int_ptr)
-        check(ENQUEUE(handle(self.queue), *self.work, 1, waits, None), "clEnqueueNDRangeKernel")
+        if status := ENQUEUE(handle(self.queue), *self.work, 1, waits, None):
+            self.refuse(status)
 
     def with_event(self, wait_for: list[cl.Event] | None = None) -> cl.Event:
         """The ordinary pyopencl launch."""
         offset, extent, group = self.shapes
-        return cl.enqueue_nd_range_kernel(self.queue, self.kernel, extent, group, offset, wait_for)
+        try:
+            return cl.enqueue_nd_range_kernel(
+                self.queue, self.kernel, extent, group, offset, wait_for
+            )
+        except cl.Error as error:
+            self.refuse(error.code)
+            raise
 
 
 def size_array(shape: Shape | None) -> "Array[c_size_t] | None":
     if shape is None:
         return None
-    sizes = shape if isinstance(shape, Sequence) else [shape]
+    sizes = list(shape) if isinstance(shape, Iterable) else [shape]
     if any(size < 0 for size in sizes):
         raise ValueError(f"sizes cannot be negative: {shape}")
     return (c_size_t * len(sizes))(*sizes)
@@ -82,8 +110,4 @@ def launch(
 
 
 def in_turn(steps: Sequence[Action]) -> Action:
-    def call_each() -> None:
-        for step in steps:
-            step()
-
-    return call_each
+    return InTurn(steps)

@@ -1,60 +1,155 @@
-"""Builds OpenCL C from text or from a file, with its headers written in."""
+"""Builds OpenCL C from text or from a file. Includes are the compiler's to follow."""
 
+import os
 import re
+import shlex
 import warnings
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from hashlib import sha256
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pyopencl as cl
 
+from ..measure import phases
 from ..resources import KERNELS
+from .kernels import too_much_local_memory
 
-INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]+"([^"]+)".*$', re.MULTILINE)
-DEEPEST_INCLUDE = 16
+INCLUDED = re.compile(r'#[ \t]*(?:include|define[ \t]+\w+)[ \t]*["<]([^">\n]{1,255})[">]')
+COMPUTED_INCLUDE = re.compile(r"#[ \t]*include[ \t]+\w")
+# pyopencl puts the status before the log, twice, and our options after it.
+BUILD_LOG = re.compile(r"Build on <pyopencl.Device .*?>:\n(.*?)\n\(options: ", re.DOTALL)
+# How NVIDIA's and AMD's compilers say it.
+LOCAL_MEMORY = re.compile(
+    r"too much shared data \((\w+) bytes, (\w+) max|local memory \((\d+)\) exceeds limit \((\d+)"
+)
 
 
-def build(context: cl.Context, source: str | Path, /, **defines: object) -> cl.Program:
+class BuildError(RuntimeError):
+    """The compiler's own words."""
+
+
+class Built(NamedTuple):
+    """What went into one program."""
+
+    files: dict[str, str]  # by name: the source, and then every header that it may include
+    options: str  # with the macros, and without the folders
+
+
+built: list[Built] = []  # since the runner last emptied it
+
+
+def build(
+    context: cl.Context, source: str | Path, /, options: Any = (), **defines: object
+) -> cl.Program:
     """Build source text, or a `.cl` file from the working folder or the package's kernels."""
-    if isinstance(source, Path) or source.endswith(".cl"):
-        text = file_text(find(source, Path.cwd(), KERNELS))
-    else:
-        text = with_headers(source, "source", Path.cwd())
-    macros = "".join(
-        f"#define {name} {int(value) if isinstance(value, bool) else value}\n"
+    flags, folders, macros = read_options(options)
+    macros |= {
+        name: str(int(value) if isinstance(value, bool) else value)
         for name, value in defines.items()
+    }
+    definitions = "".join(f"#define {name} {value}\n" for name, value in macros.items())
+    if isinstance(source, Path) or source.endswith(".cl"):
+        text, main, folders = "", f'#include "{find(source)}"', [*folders, KERNELS]
+    else:
+        text, main, folders = source, f'#line 1 "source"\n{source}', [Path.cwd(), *folders, KERNELS]
+    folders = [folder for folder in folders if folder.is_dir()]
+    files = files_behind(definitions + main, folders)
+    given = [*flags, *(f"-D{name}={value}" for name, value in macros.items())]
+    built.append(Built(by_name(text, files), " ".join(given)))
+    # Drivers' caches, and ours, go by this text alone. It must change when any file does.
+    digest = sha256(repr(list(files.values())).encode()).hexdigest()
+    whole = f"#define GPU_STUDY_SOURCES_{digest}\n{definitions}{main}"
+    return compiled(context, whole, (*flags, *(f"-I{without_spaces(one)}" for one in folders)))
+
+
+def by_name(text: str, files: dict[Path, str]) -> dict[str, str]:
+    named = {"source": text} if text else {}
+    for path, contents in files.items():
+        named[f"{path.parent.name}/{path.name}" if path.name in named else path.name] = contents
+    return named
+
+
+def read_options(options: str | Sequence[str]) -> tuple[list[str], list[Path], dict[str, str]]:
+    """Folders and macros are taken out, since drivers split their options at every space."""
+    typed = [options] if isinstance(options, str) else list(map(str, options))
+    is_folder = [False, *(word == "-I" for word in typed)]
+    words = iter(
+        word
+        for one, whole in zip(typed, is_folder, strict=False)
+        for word in ([one] if whole else shlex.split(one))
     )
-    return compiled(context, macros + text)
+    flags, folders, macros = [], [], {}
+    for word in words:
+        if word.startswith("-I"):
+            folders.append(Path(word[2:] or next(words, "")).expanduser().absolute())
+        elif word.startswith("-D"):
+            name, equals, value = (word[2:] or next(words, "")).partition("=")
+            macros[name] = value if equals else "1"
+        else:
+            flags.append(word)
+    return flags, folders, macros
 
 
-def find(name: str | Path, *folders: Path) -> Path:
-    for folder in folders:
-        if (folder / name).is_file():
-            return folder / name
+def find(name: str | Path) -> Path:
+    for folder in (Path.cwd(), KERNELS):
+        if (path := folder / Path(name).expanduser()).is_file():
+            return path
     raise FileNotFoundError(f"no kernel file {name}")
 
 
-def file_text(path: Path, depth: int = 0) -> str:
-    return with_headers(path.read_text("utf-8-sig", "replace"), path.name, path.parent, depth)
+def files_behind(text: str, folders: list[Path]) -> dict[Path, str]:
+    """Every file that the text may include, whatever its conditions come to."""
+    files: dict[Path, str] = {}
+    waiting = [(text, folders)]
+    while waiting:
+        text, places = waiting.pop()
+        names = INCLUDED.findall(text)
+        paths = [place / name for name in names for place in places]
+        if COMPUTED_INCLUDE.search(text):  # only the compiler knows which one that is
+            paths += [header for place in places for header in sorted(place.glob("*.h"))]
+        for path in map(Path.resolve, filter(os.path.isfile, paths)):
+            if path not in files:
+                files[path] = path.read_text("utf-8-sig", "replace")
+                waiting.append((files[path], [path.parent, *folders]))
+    return files
 
 
-def with_headers(text: str, name: str, folder: Path, depth: int = 0) -> str:
-    """Drivers' -I breaks on spaces, and their caches can miss an edited header: so, one text."""
-    if depth > DEEPEST_INCLUDE:
-        raise RecursionError(f"{name} includes itself")
+def without_spaces(folder: Path) -> str:
+    """A name for the folder that every driver reads as one word."""
+    if re.fullmatch(r"[\w/.+-]+", str(folder), re.ASCII):
+        return str(folder)
+    return f"/proc/self/fd/{kept_open(folder, folder.stat().st_ino)}"
 
-    def header(match: re.Match[str]) -> str:
-        next_line = text.count("\n", 0, match.end()) + 2
-        body = file_text(find(match[1], folder, KERNELS), depth + 1)
-        return f'{body}\n#line {next_line} "{name}"'
 
-    return f'#line 1 "{name}"\n' + INCLUDE.sub(header, text)
+@cache
+def kept_open(folder: Path, inode: int) -> int:
+    return os.open(folder, os.O_PATH)
 
 
 @lru_cache(maxsize=256)
-def compiled(context: cl.Context, text: str) -> cl.Program:
+def compiled(context: cl.Context, text: str, flags: tuple[str, ...]) -> cl.Program:
+    options = ["-cl-kernel-arg-info", *flags]
     # Without an option, a compiler stays at OpenCL C 1.2, which has no pipes or sub-groups.
     major = context.devices[0].version.split()[1][0]
-    options = [f"-cl-std=CL{major}.0"] if major > "1" else []
-    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
-        # pyopencl's own binary cache fails on Intel's runtime, and drivers have theirs.
-        return cl.Program(context, text).build(options, cache_dir=False)
+    if major > "1" and not any(flag.startswith("-cl-std=") for flag in flags):
+        options.append(f"-cl-std=CL{major}.0")
+    program = cl.Program(context, text)
+    try:
+        with (
+            phases.during("build"),
+            warnings.catch_warnings(action="ignore", category=cl.CompilerWarning),
+        ):
+            # pyopencl's own binary cache fails on Intel's runtime, and drivers have theirs.
+            return program.build(options, cache_dir=False)
+    except cl.Error as error:
+        raise refusal(str(error)) from None
+
+
+def refusal(message: str) -> Exception:
+    if said := LOCAL_MEMORY.search(message):
+        needed, there = (int(number, 0) for number in said.groups() if number)
+        return too_much_local_memory(needed, there)
+    log = BUILD_LOG.search(message)
+    return BuildError((log and log[1].strip()) or message)

@@ -13,7 +13,8 @@ import pandas as pd
 from ..axes import Unit, choose
 from ..definition import Row, Study
 from ..errors import StudyError
-from ..studies import BUILT_IN
+from ..paths import located, results_folder
+from ..studies import BUILT_IN, KINDS
 from .folder import FAILURES, MAIN, STATUSES, Record, read_header, read_records, replace_file
 from .rows import case_row
 from .units import with_units
@@ -45,7 +46,7 @@ class Run:
     def rows(self) -> dict[str, list[Row]]:
         return {
             name: [
-                self.whose(name) | case_row(self.definition(name), records)
+                self.whose(name) | case_row(self.reader(name), records)
                 for records in by_case.values()
             ]
             for name, by_case in self.records.items()
@@ -58,9 +59,14 @@ class Run:
             return study
         return study if stored.get("built_in", stored["axes"] == list(study.axes)) else None
 
+    def reader(self, name: str) -> Study | None:
+        """Whose formulas and readings apply: a built-in study's, or those of a kind of study."""
+        return self.definition(name) or KINDS.get(self.header["studies"].get(name, {}).get("kind"))
+
     def units(self, name: str) -> dict[str, Unit]:
-        study = self.definition(name)
-        return study.units if study else dict.fromkeys(self.axes[name], "")
+        plain: dict[str, Unit] = dict.fromkeys(self.axes.get(name, []), "")
+        study = self.reader(name)
+        return plain | study.units if study else plain
 
     def whose(self, study: str) -> Row:
         return {"run": self.name, "device": self.device["name"], "study": study}
@@ -78,7 +84,7 @@ class Run:
 
     def frame(self, studies: Iterable[str]) -> pd.DataFrame:
         rows = [row for name in studies for row in self.rows.get(name, [])]
-        defined = filter(None, map(self.definition, studies))
+        defined = filter(None, map(self.reader, studies))
         promised = [column for study in defined for column in study.columns]
         return self.tidy(rows, studies, [*ALWAYS, *promised])
 
@@ -103,8 +109,8 @@ class Run:
             {**self.whose(name), **record["case"], "part": part, "round": record["round"]}
             | {"seconds": seconds}
             for name, by_case in self.records.items()
-            for records in by_case.values()
-            if all(record["status"] == "ok" for record in records)
+            for records, row in zip(by_case.values(), self.rows[name], strict=True)
+            if row["status"] == "ok"
             for record in records
             for part, samples in record["samples"].items()
             if (part != MAIN) == of_baselines
@@ -174,14 +180,14 @@ def load(path: "str | PathLike[str] | Run") -> Run:
     """Open a saved run. This works on a machine with no OpenCL driver."""
     if isinstance(path, Run):
         return path
-    folder = Path(path).expanduser()
+    folder = located(path)
     return Run(folder.parent if folder.is_file() else folder)
 
 
-def runs(results: str | PathLike[str] = "results") -> pd.DataFrame:
+def runs(results: str | PathLike[str] | None = None) -> pd.DataFrame:
     """List the saved runs in a folder and its subfolders, oldest first."""
     rows = []
-    for file in Path(results).expanduser().glob("**/[!.]*/run.json"):
+    for file in results_folder(results).glob("**/[!.]*/run.json"):
         try:
             header = read_header(file.parent)
         except StudyError as error:
@@ -189,6 +195,7 @@ def runs(results: str | PathLike[str] = "results") -> pd.DataFrame:
             continue
         device = [header["device"][key] for key in ("name", "platform", "driver")]
         what = [header["settings"]["profile"], ", ".join(header["studies"]), str(file.parent)]
-        rows.append([file.parent.name, header["started"], header["label"], *device, *what])
-    columns = "run started label device platform driver profile studies path".split()
+        card = [header["device"][key] for key in ("position", "pci")]  # of identical ones
+        rows.append([file.parent.name, header["started"], header["label"], *device, *what, *card])
+    columns = "run started label device platform driver profile studies path position pci".split()
     return pd.DataFrame(rows, columns=columns).sort_values(["started", "run"], ignore_index=True)

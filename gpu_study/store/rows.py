@@ -2,34 +2,57 @@
 
 from statistics import median
 
-from ..definition import Row, Study
-from .folder import MAIN, Record
+from ..definition import Study
+from ..trial import CLOCKS, MAIN, Row
+from .folder import Record
 from .intervals import estimate
-from .noise import noise
+from .noise import conditions, is_disturbed, noise
 from .rounds import Rounds
+
+RATES = {"bytes_moved": "gb_per_s", "flops": "gflop_per_s"}
 
 
 def case_row(study: Study | None, records: list[Record]) -> Row:
-    row: Row = dict(records[0]["case"])
+    case: Row = dict(records[0]["case"])
     if failed := next((record for record in records if record["status"] != "ok"), None):
-        return row | {"status": failed["status"], "detail": failed.get("detail", "")}
-    rounds = Rounds(records)
-    seconds = estimate(rounds.of(MAIN))
-    row |= {"status": "ok", "detail": "", **seconds.columns("seconds"), "rounds": len(records)}
+        return case | {"status": failed["status"], "detail": failed.get("detail", "")}
+    try:
+        return measured_row(study, case, Rounds(records))
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:  # it costs one case
+        return case | {"status": "error", "detail": f"its rounds give no figure: {error}"}
+
+
+def measured_row(study: Study | None, case: Row, rounds: Rounds) -> Row:
+    records = rounds.records
+    if odd := {part for record in records for part in record["samples"]} - set(rounds.parts):
+        raise ValueError(f"the baseline {min(odd)} is in some rounds only")
     facts = middle_facts(records)
-    for amount, rate in (("bytes_moved", "gb_per_s"), ("flops", "gflop_per_s")):
-        if amount in facts:
-            row |= seconds.rate(facts.pop(amount) / 1e9).columns(rate)
-    baselines = [part for part in records[0]["samples"] if part != MAIN]
-    row |= {f"{part}_seconds": estimate(rounds.of(part)).value for part in baselines}
-    if "sequence" in baselines:
+    amounts = {name: facts.pop(name) for name in RATES if name in facts}
+    row = case | {"status": "ok", "detail": "", "rounds": len(records)}
+    row |= times_and_rates(rounds, amounts)
+    if "sequence" in rounds.parts:
         row |= rounds.ratio("sequence").columns("speedup")
+    for clock in CLOCKS:
+        if by_clock := rounds.by_clock(clock):
+            figures = times_and_rates(by_clock, amounts)
+            row |= {f"{clock}_{name}": figure for name, figure in figures.items()}
     row |= {name: value for name, value in facts.items() if name not in row}
     if study and study.figures:
         row |= study.figures(row, rounds)
-    if "verdict" in row and len(records) < 2:  # one round says nothing of the spread
+    row["noise"] = noise(row, rounds)
+    # One round says nothing of the spread.
+    if "verdict" in row and (len(records) < 2 or is_disturbed(row["noise"])):
         row["verdict"] = "unclear"
-    return row | {"noise": noise(row, rounds)}
+    return row | {name: value for name, value in conditions(records).items() if name not in row}
+
+
+def times_and_rates(rounds: Rounds, amounts: dict[str, float]) -> Row:
+    seconds = estimate(rounds.of(MAIN))
+    figures = seconds.columns("seconds")
+    for name, amount in amounts.items():
+        figures |= seconds.rate(amount / 1e9).columns(RATES[name])
+    baselines = [part for part in rounds.parts if part != MAIN]
+    return figures | {f"{part}_seconds": estimate(rounds.of(part)).value for part in baselines}
 
 
 def middle_facts(records: list[Record]) -> Row:

@@ -1,0 +1,95 @@
+"""Samples by the host's clock, around submit and wait, that cover all of the work."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ..definition import Trial
+from ..opencl.device import Device
+from ..opencl.reachable import queues_used_by
+from .outputs import read
+
+TICK = time.get_clock_info("perf_counter").resolution
+SHARE_THAT_COUNTS = 0.05  # of a sample
+CONFIRMATIONS = 12  # one quick try shows that nothing was left running
+UNSEEN_WORK = (
+    "the work was still running when its time had been taken, so it is on a queue that gpu-study "
+    "cannot see. Make queues with device.new_queue(), list them in the Trial's `queues`, or wait "
+    "for the work inside `launch`."
+)
+
+
+def seconds_of(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+class HostClock:
+    def __init__(self, device: Device, trial: Trial) -> None:
+        self.device, self.trial = device, trial
+        self.batch = 1  # launches per wait
+        self.last = 0.0  # the whole of the last sample
+        self.submitting = float("inf")  # the least time in which the host has submitted a launch
+        self.all_queues: list[Any] = []
+        self.queues = list(trial.queues or [])
+        self.look_for_queues()
+
+    def look_for_queues(self) -> None:
+        """The device's queues, and any that the study made by itself."""
+        found = [
+            *self.device.queues_in_use(),
+            *queues_used_by([self.trial.launch, self.trial.result]),
+        ]
+        self.all_queues = list(dict.fromkeys(found))
+        if self.trial.queues is None:
+            self.queues = self.all_queues
+
+    def reset(self) -> None:
+        if self.trial.reset:
+            self.trial.reset()
+            self.device.wait(self.queues)
+
+    def submit(self) -> None:
+        launch = self.trial.launch
+        for _ in range(self.batch):
+            launch()
+
+    def sample(self) -> float:
+        """Seconds per launch."""
+        self.reset()
+        wait, queues = self.device.wait, self.queues
+        began = time.perf_counter()
+        self.submit()
+        submitted = time.perf_counter()
+        wait(queues)
+        self.last = time.perf_counter() - began
+        self.submitting = min(self.submitting, (submitted - began) / self.batch)
+        return max(self.last / self.batch, TICK)
+
+    def widened(self) -> bool:
+        """Wait for every queue from now on, if the last sample left work on an unnamed one."""
+        named = set(map(id, self.queues))
+        unnamed = [queue for queue in self.all_queues if id(queue) not in named]
+        if not unnamed:
+            return False
+        for confirming in range(CONFIRMATIONS):
+            if confirming:
+                self.sample()
+            busy, idle = (seconds_of(lambda: self.device.wait(unnamed)) for _ in range(2))
+            if busy < 2 * idle + max(SHARE_THAT_COUNTS * self.last, 3e-6):
+                return False
+        self.queues = self.queues + unnamed
+        return True
+
+    def require_quick_result(self, after_work: float, when_idle: float) -> None:
+        """A result that takes longer right after a sample than later on is waiting for the work."""
+        for _ in range(CONFIRMATIONS):
+            if after_work < 2 * when_idle + 4 * SHARE_THAT_COUNTS * self.last + 2e-4:
+                return
+            self.sample()
+            after_work = seconds_of(lambda: read(self.trial.result))
+            self.sample()
+            time.sleep(after_work)
+            when_idle = seconds_of(lambda: read(self.trial.result))
+        raise ValueError(UNSEEN_WORK)

@@ -1,0 +1,99 @@
+"""Shows that the timed work wrote the answer: the check fails before it, and passes after it."""
+
+import time
+from collections.abc import Callable
+from copy import deepcopy
+
+from ..definition import Trial
+from ..errors import Skip
+from ..opencl.buffers import POISONS, Snapshot
+from ..opencl.device import Device
+from ..opencl.poisoning import Poison, poisons_for
+from .checking import Finding, Wrong, findings, require_right
+from .outputs import read
+
+IN_PLACE_ADVICE = ". (What result() reads was poisoned first. Work in place needs a reset.)"
+
+
+class Proof:
+    def __init__(self, device: Device, trial: Trial, untouched: Snapshot | None = None) -> None:
+        self.device, self.trial, self.untouched = device, trial, untouched
+        self.is_automatic = trial.poison is None
+        # A function of the study's may well read back into the very array that it expects.
+        may_overwrite = self.is_automatic and not hasattr(trial.result, "peek")
+        self.expected = deepcopy(trial.expected) if may_overwrite else trial.expected
+        self.advice = IN_PLACE_ADVICE if may_overwrite and not trial.reset else ""
+        self.poisons: list[Poison] = []
+        self.poisons_used: tuple[int, ...] = ()
+        self.read_seconds = 0.0  # of the last result that was read
+        self.idle_read_seconds = float("inf")  # of one with no work before it
+
+    def findings(self, quick: bool = False) -> dict[str, Finding]:
+        began = time.perf_counter()
+        got = read(self.trial.result)
+        self.read_seconds = time.perf_counter() - began
+        return findings(got, self.expected, self.trial.check, quick)
+
+    def verify(self) -> None:
+        try:
+            require_right(self.findings())
+        except Wrong as wrong:
+            raise Wrong(f"{wrong}{self.advice}") from None
+
+    def spoil(self, byte: int) -> None:
+        if self.trial.poison:
+            self.trial.poison()
+        if self.untouched:  # a baseline may have left the answer on the way to the output
+            self.untouched.restore()
+        for poison in self.poisons:
+            poison(byte)
+        self.device.wait()
+
+    def before_work(self) -> dict[str, Finding]:
+        if self.trial.reset:
+            self.trial.reset()
+            self.device.wait()
+        try:
+            found = self.findings(quick=not self.is_automatic)
+        except Skip:
+            raise
+        except Exception as error:  # on poison, that is how many a function fails
+            return {"": Finding(repr(error))}
+        self.idle_read_seconds = self.read_seconds
+        return found
+
+    def first(self, work: Callable[[], object]) -> None:
+        """Spoil the output, see the check fail, do the work, and see the check pass."""
+        if self.is_automatic:
+            self.poisons = poisons_for(self.device, self.trial.result)
+        never_failed = None
+        for count, byte in enumerate(POISONS if self.is_automatic else POISONS[:1], 1):
+            self.poisons_used = POISONS[:count]
+            self.spoil(byte)
+            before = self.before_work()
+            work()
+            self.verify()
+            right = {name for name, one in before.items() if not one.fault}
+            never_failed = right if never_failed is None else never_failed & right
+            if all(one.all_wrong for one in before.values()):
+                break  # else some element of the answer may look like this poison
+        # A reset may rightly restore an output that the work must leave as it is.
+        if never_failed and (never_failed == before.keys() or not self.trial.reset):
+            raise ValueError(self.cannot_fail(min(never_failed)))
+
+    def again(self, work: Callable[[], object]) -> None:
+        """Check further samples, under the poisons that the check was seen to fail with."""
+        for byte in self.poisons_used:
+            self.spoil(byte)
+            work()
+            self.verify()
+
+    def cannot_fail(self, name: str) -> str:
+        what = f"the check of output {name}" if name else "the check"
+        way_out = (
+            "Give the Trial a `poison`: a function that overwrites what `result` returns."
+            if self.is_automatic
+            else "The Trial's `poison` must overwrite what `result` returns."
+        )
+        also = " Its `reset` must not write the answer." if self.trial.reset else ""
+        return f"{what} passes before the work has run, so it shows nothing. {way_out}{also}"

@@ -1,0 +1,48 @@
+"""The studies that a `.py` file defines."""
+
+import sys
+import traceback
+from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from ..definition import Study
+from ..errors import StudyError
+from ..paths import located
+
+
+def is_study_file(asked: object) -> bool:
+    return str(asked).strip().casefold().endswith(".py")
+
+
+def studies_in_file(typed: str) -> list[Study]:
+    path = located(typed.strip()).resolve()
+    try:
+        module = executed(path, path.read_bytes())
+    except OSError as error:
+        raise StudyError(f"Cannot read {typed}: {error.strerror}.") from None
+    studies = [one for one in vars(module).values() if isinstance(one, Study) and not one.package]
+    if not studies:
+        raise StudyError(f"{typed} defines no study. Put @gs.study(...) above a function in it.")
+    return [replace(study, file=typed.strip()) for study in studies]
+
+
+@cache
+def executed(path: Path, code: bytes) -> ModuleType:
+    """As Python runs a script, but not as `__main__`, and once for each version of the file."""
+    module = ModuleType(f"gpu_study_file_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # last: a vadd.py or random.py must hide no library
+    try:
+        with redirect_stdout(sys.stderr):  # standard output is for the results
+            exec(compile(code, path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        cause = error if isinstance(error, StudyError) else f"{type(error).__name__}: {error}"
+        raise StudyError(f"{path.name}{''.join(lines[-1:])}: {cause}") from None
+    return module

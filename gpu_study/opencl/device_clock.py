@@ -1,0 +1,124 @@
+"""Times work by the device's own clock, with all of its launches already queued.
+
+A spinning kernel holds the work back while the host submits it, so the device then takes the
+launches back to back. That kernel, and a tiny one after the work, run on a profiling queue of
+their own and give the two time stamps. The work's queues stay as they are, and it makes no event.
+"""
+
+import time
+from collections.abc import Sequence
+from statistics import median
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+from ..resources import KERNELS
+from .buffers import POISONS, fill
+from .launching import Action, Launch
+
+if TYPE_CHECKING:
+    from .device import Device
+
+CLOCK_KERNELS = KERNELS / "clock.cl"
+SHORTEST_HOLD, LONGEST_HOLD = 3e-4, 0.1  # seconds; far inside any watchdog
+TRIES = 4
+MOST_STEPS = 2**31
+MOST_QUEUES = 8  # each needs an event, and with those NVIDIA's driver runs no more at once
+
+
+class Stamped(NamedTuple):
+    seconds: float  # from the end of the hold to the end of the work
+    submitting: float  # what the host took meanwhile
+
+
+class DeviceClock:
+    def __init__(self, device: "Device") -> None:
+        self.device = device
+        profiling = cl.command_queue_properties.PROFILING_ENABLE
+        self.queue = cl.CommandQueue(device.context, device.queue.device, profiling)
+        self.sink = device.buffer(4)
+        self.spin, self.stamp = (self.launch_of("spin", 1, 0, 0) for _ in range(2))
+        self.ballast: cl.Buffer | None = None
+
+    def launch_of(self, name: str, items: int, *arguments: object) -> Launch:
+        kernel = self.device.kernel(CLOCK_KERNELS, name, self.sink, *arguments)
+        return Launch(self.queue, kernel, items)
+
+    def can_time(self, queues: Sequence[object]) -> bool:
+        return 0 < len(queues) <= MOST_QUEUES and all(
+            isinstance(queue, cl.CommandQueue) and queue.context == self.device.context
+            for queue in queues
+        )
+
+    def hold(self, steps: int) -> cl.Event:
+        self.spin.kernel.set_arg(1, np.uint32(min(steps, MOST_STEPS)))
+        event = self.spin.with_event()
+        self.queue.flush()
+        return event
+
+    def steps_per_second(self) -> float:
+        """The most that a few tries reach, so that a hold is rarely shorter than it was meant."""
+        steps = 2**17
+        events = [self.hold(steps) for _ in range(5)]
+        self.queue.finish()
+        nanoseconds = min(event.profile.end - event.profile.start for event in events)
+        return steps / max(nanoseconds, steps / 10) * 1e9  # no device takes ten steps in one
+
+    def evict(self) -> None:
+        if self.ballast is None:
+            info = self.device.info
+            size = min(2 * info.last_cache, info.max_allocation, info.usable_memory // 4)
+            self.ballast = self.device.buffer(max(size >> 20, 1) << 20)
+            fill(self.device, self.ballast, POISONS[0])  # untouched pages may all be one page
+        self.launch_of("evict", self.ballast.size // 16, self.ballast)()
+
+    def once(
+        self, work: Action, queues: Sequence[cl.CommandQueue], hold: float
+    ) -> tuple[Stamped, bool]:
+        """The time of the work, and whether all of it was queued before the hold ended."""
+        rate = self.device.calibrated("spin steps per second", self.steps_per_second)
+        held = self.hold(round(hold * rate))
+        began = time.perf_counter()
+        for queue in queues:
+            cl.enqueue_barrier(queue, [held])
+        work()
+        ends = [cl.enqueue_marker(queue) for queue in queues]
+        for queue in queues:
+            queue.flush()
+        stamp = self.stamp.with_event(ends)  # a kernel: drivers' stamps on a marker mean little
+        self.queue.flush()
+        submitting = time.perf_counter() - began
+        in_time = held.command_execution_status != cl.command_execution_status.COMPLETE
+        self.device.wait([self.queue, *queues])
+        return Stamped((stamp.profile.end - held.profile.end) * 1e-9, submitting), in_time
+
+    def time(
+        self,
+        work: Action,
+        queues: Sequence[cl.CommandQueue],
+        submitting: float,
+        before: Action | None = None,
+    ) -> Stamped | None:
+        """None if the work outlasts every hold, as a launch does that waits by itself."""
+        for _ in range(TRIES):
+            if before:
+                before()
+            hold = min(SHORTEST_HOLD + 2 * submitting, LONGEST_HOLD)
+            stamped, in_time = self.once(work, queues, hold)
+            if in_time:
+                return stamped
+            if hold == LONGEST_HOLD:
+                break
+            submitting = stamped.submitting
+        return None
+
+    def overhead(self, queues: Sequence[cl.CommandQueue]) -> list[float]:
+        """The least and the usual time of no work: the way from queue to queue, and the stamp."""
+
+        def find() -> list[float]:
+            tries = [self.time(lambda: None, queues, 0) for _ in range(15)]
+            times = [stamped.seconds for stamped in tries if stamped] or [0]
+            return [max(min(times), 0), median(times)]
+
+        return self.device.calibrated(f"clock overhead {len(queues)}", find)

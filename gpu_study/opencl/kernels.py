@@ -1,0 +1,68 @@
+"""A kernel's arguments and limits, checked before a driver can crash on them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from pyopencl import cltypes
+
+from ..errors import Skip, hint
+
+ARGUMENT, LIMIT = cl.kernel_arg_info, cl.kernel_work_group_info
+SCALARS = "char uchar short ushort int uint long ulong float double".split()
+
+
+def kernel_in(program: cl.Program, name: str) -> cl.Kernel:
+    try:
+        return cl.Kernel(program, name)
+    except cl.LogicError:
+        names = program.kernel_names.split(";")
+        raise ValueError(f"the source has no kernel {name}.{hint(name, names)}") from None
+
+
+def set_arguments(kernel: cl.Kernel, args: Sequence[object]) -> None:
+    name = kernel.function_name
+    if len(args) != kernel.num_args:
+        raise TypeError(f"kernel {name} takes {kernel.num_args} arguments, not {len(args)}")
+    for index, given in enumerate(args):
+        c_type = kernel.get_arg_info(index, ARGUMENT.TYPE_NAME)
+        try:
+            kernel.set_arg(index, as_type(getattr(given, "buffer", given), c_type))
+        except (cl.Error, TypeError, OverflowError) as error:
+            parameter = kernel.get_arg_info(index, ARGUMENT.NAME)
+            raise TypeError(
+                f"argument {index + 1} of kernel {name} is `{c_type} {parameter}`, and cannot "
+                f"take this {type(given).__name__}: {error}"
+            ) from None
+
+
+def as_type(value: Any, c_type: str) -> object:
+    if c_type.endswith("*"):
+        if isinstance(value, np.ndarray | np.generic | int | float):
+            raise TypeError("give a buffer, such as device.upload(array)")
+        return value.data if hasattr(value, "base_data") else value  # of a pyopencl array
+    if c_type not in SCALARS:
+        return value
+    wanted = np.dtype(getattr(cltypes, c_type))
+    if isinstance(value, np.generic | np.ndarray):
+        # The driver takes any bits of the right size: an int32 for a float would be another number.
+        if value.nbytes == wanted.itemsize and (value.dtype.kind == "f") == (wanted.kind == "f"):
+            return value
+    elif isinstance(value, int) or (isinstance(value, float) and wanted.kind == "f"):
+        return wanted.type(value)
+    raise TypeError(f"give a numpy.{wanted.name}")
+
+
+def largest_group(kernel: cl.Kernel, device: cl.Device) -> int:
+    return kernel.get_work_group_info(LIMIT.WORK_GROUP_SIZE, device)
+
+
+def require_local_memory(kernel: cl.Kernel, device: cl.Device) -> None:
+    needed = kernel.get_work_group_info(LIMIT.LOCAL_MEM_SIZE, device)
+    if needed > device.local_mem_size:
+        raise too_much_local_memory(needed, device.local_mem_size)
+
+
+def too_much_local_memory(needed: int, there: int) -> Skip:
+    return Skip(f"the kernel needs {needed:,} bytes of local memory, and the device has {there:,}")

@@ -1,0 +1,15 @@
+// The kernels around a sample by the device's clock (opencl/device_clock.py).
+
+// Keeps the device busy while the host queues the work behind it. With no steps it is a time stamp.
+// `zero` is 0, but the compiler cannot know, and so cannot shorten the chain.
+kernel void spin(global uint *sink, uint steps, uint zero) {
+    uint x = zero;
+    for (uint step = 0; step < steps; step++) x = (x * 1664525u + 1013904223u) ^ zero;
+    *sink = x;
+}
+
+// Pushes everything else out of the caches. It only reads, so it leaves no line to be written back.
+kernel void evict(global uint *sink, global const uint4 *ballast) {
+    uint4 seen = ballast[get_global_id(0)];
+    if ((seen.x | seen.y | seen.z | seen.w) == 0) *sink = 1;
+}
