@@ -1,6 +1,7 @@
 """`gpu-study run` and `gpu-study show`."""
 
 import sys
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,8 +17,9 @@ def measure(**given: Any) -> list["Run"]:
     from ..measure.params_file import merged
     from ..reading.outcome import problems
 
-    options = merged(**given)
-    measured = start.run(options.pop("studies", None) or (), **options)
+    with redirect_stdout(sys.stderr):  # a user's file may print as it loads
+        options = merged(**given)
+        measured = start.run(options.pop("studies", None) or (), **options)
     runs = measured if isinstance(measured, list) else [measured]
     for one in runs:
         for problem in problems(one):

@@ -10,11 +10,16 @@ from typing import Any
 class UnreadFile(io.FileIO):
     """When the reader has gone, as `head` does, the work goes on and keeps its exit status."""
 
+    has_failed = False
+
     def write(self, data: Any) -> int:
         try:
-            return super().write(data)
+            return len(data) if self.has_failed else super().write(data)
         except BrokenPipeError:
             return len(data)
+        except OSError:  # said once, and not again as Python exits
+            self.has_failed = True
+            raise
 
 
 def prepare_streams() -> None:
