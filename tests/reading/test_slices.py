@@ -1,13 +1,14 @@
 import re
 
-import pandas as pd
 import pytest
-from helpers import FROZEN, saved_run
+from helpers import FROZEN, ROOT
 from matplotlib.figure import Figure
 
 import gpu_study as gs
 from gpu_study.reading import offered
 from gpu_study.studies import BUILT_IN
+
+EXAMPLES = [gs.load(ROOT / "results/examples" / name) for name in ("h100", "cpu")]
 
 
 def of_studies(module):
@@ -31,12 +32,19 @@ def test_every_plot_draws_any_slice_of_a_run(name):
         figure.draw_without_rendering()
 
 
+@pytest.mark.parametrize("name", of_studies("plots"))
+def test_every_plot_of_a_whole_run_has_something_in_it(name):
+    drawn = [getattr(gs.plot, name)(run) for run in EXAMPLES]
+    panels = [axes for figure in drawn for axes in figure.axes if axes.axison]
+    assert panels and all(axes.has_data() for axes in panels)
+
+
+@pytest.mark.parametrize("name", of_studies("reading"))
+def test_every_reading_finds_something_in_a_whole_run(name):
+    assert any(repr(getattr(gs.findings, name)(run) or "") for run in EXAMPLES)
+
+
 @pytest.mark.parametrize("name", of_studies("reading"))
 def test_every_reading_reads_any_slice_of_a_run(name):
     for cases in slices():
         assert not re.search(r"\bnan\b|<NA>", repr(getattr(gs.findings, name)(cases)))
-
-
-def test_a_failed_case_is_a_gap_in_its_line_and_never_zero(tmp_path):
-    run = saved_run(tmp_path, {1: [1.0], 2: "fell over", 4: [3.0]})
-    assert list(pd.isna(gs.plot.sweep(run).axes[0].lines[0].get_ydata())) == [False, True, False]

@@ -1,8 +1,11 @@
 import json
 import os
 import shutil
+import subprocess
 
+import nbformat
 import pytest
+from helpers import ROOT
 from playwright.sync_api import sync_playwright
 
 
@@ -32,3 +35,19 @@ def browser():
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    """Reads a notebook as git has it staged: a reader may have edited and run the file itself."""
+
+    def read(name):
+        path = f"notebooks/{name}"
+        if not (ROOT / ".git").exists():
+            return nbformat.read(ROOT / path, 4)
+        staged = subprocess.run(["git", "show", f":{path}"], cwd=ROOT, capture_output=True)
+        if staged.returncode:
+            pytest.skip(f"git does not have {path}")
+        return nbformat.reads(staged.stdout.decode(), 4)
+
+    return read

@@ -1,16 +1,23 @@
 import html
+import json
 import os
 import re
-import shutil
 import socket
 import subprocess
+from base64 import b64decode
 from pathlib import Path
+from shlex import quote, split
+from xml.etree import ElementTree
 
 import nbformat
+import psutil
 import pytest
-from helpers import FROZEN, ROOT, cli, saved_run
+from helpers import GPU_STUDY, ROOT, cli, saved_run, wait_for
 
 import gpu_study as gs
+from gpu_study.reading.summary import headline
+from gpu_study.report.repeat import repeat_command
+from gpu_study.report.text import with_interval
 
 
 @pytest.fixture(scope="module")
@@ -48,36 +55,55 @@ def test_a_quick_report_measures_every_study_and_shares_nothing_private(report):
     )
 
 
-def test_the_page_works_offline_on_a_phone(report, browser):
-    page, requests = browser.new_page(viewport={"width": 400, "height": 800}), []
+def test_the_page_has_each_study_s_finding_and_every_figure(report):
+    run, text = gs.load(report.parent), html.unescape(re.sub("<[^>]*>", "", report.read_text()))
+    first_screen = text.partition("Contents")[0]
+    assert "quick profile, 3 rounds" in first_screen
+    for study in run.axes:
+        assert headline(run, study) in first_screen
+        assert all(time in text for time in with_interval(run.study(study), "seconds"))
+
+
+@pytest.fixture
+def phone(report, browser):
+    page, requests = browser.new_page(viewport={"width": 390, "height": 800}), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(report.as_uri())
     assert {url.split(":")[0] for url in requests} <= {"file", "data"}
-    assert page.evaluate("document.documentElement.scrollWidth") <= 400
-    assert (
-        page.evaluate(
-            "[...document.images].filter(i => i.naturalWidth && i.alt.length > 20).length"
-        )
-        == page.locator("img").count()
-        >= 12
+    return page
+
+
+def test_plots_and_tables_can_be_read_on_a_phone(phone):
+    phone.evaluate("document.querySelectorAll('.fold').forEach(fold => fold.open = true)")
+    assert phone.evaluate("document.documentElement.scrollWidth") <= 390
+    cut = "tables => tables.filter(one => one.scrollWidth > one.clientWidth).map(t => t.innerText)"
+    assert phone.locator("table").count() > 10 and not phone.locator("table").evaluate_all(cut)
+    images = phone.locator("img").evaluate_all(
+        "images => images.map(one => [one.currentSrc, one.width, one.alt])"
     )
-    assert not page.locator("details pre").first.is_visible()
-    for link in page.locator("a[href^='#']").all():
-        assert page.locator(link.get_attribute("href")).count() == 1
-    findings = page.locator("header li a").all()
-    assert len(findings) >= 6
+    assert len(images) >= 12
+    for address, width, alt in images:
+        svg = ElementTree.fromstring(b64decode(address.partition(",")[2]))
+        scale = width / float(svg.get("viewBox").split()[2])
+        styles = [text.get("style") for text in svg.iterfind(".//{*}text")]
+        sizes = [float(re.search(r"([\d.]+)px", style)[1]) for style in styles]
+        assert len(alt) > 20 and len(sizes) > 4 and min(sizes) * scale >= 10, alt
+
+
+def test_the_page_s_links_and_downloads_work_offline(phone, report):
+    assert not phone.locator("details pre").first.is_visible()
+    for link in phone.locator("a[href^='#']").all():
+        assert phone.locator(link.get_attribute("href")).count() == 1
+    findings = phone.locator("header li a").all()
+    assert len(findings) >= 8
     for link in findings:
-        assert page.locator(f"{link.get_attribute('href')} img").count() == 1
-    with page.expect_download() as download:
-        page.get_by_text("pipes.csv").click()
+        assert phone.locator(f"{link.get_attribute('href')} img").count() == 1
+    with phone.expect_download() as download:
+        phone.get_by_text("pipes.csv").click()
     assert download.value.path().read_text() == (report.parent / "pipes.csv").read_text()
 
 
 def test_the_printed_command_asks_for_the_same_run(run, tmp_path):
-    from shlex import split
-
-    from gpu_study.report.repeat import repeat_command
-
     first = run("latency", pattern="serial", n="1,128", events="off")
     done = cli(*split(repeat_command(first))[1:], cwd=tmp_path)
     again = gs.load(tmp_path / done.stdout.splitlines()[-1])
@@ -94,25 +120,78 @@ def test_users_text_stays_text_and_a_failure_leaves_the_report_standing(tmp_path
     assert "1 of 2 cases failed" in page and "<img" in page
 
 
-def test_edited_notebooks_are_used_and_one_that_fails_spares_the_rest(tmp_path):
-    assert cli("notebooks", cwd=tmp_path).returncode == 0
-    for name, code in (("01_device", "print('my own ' + 'words')"), ("04_vadd", "1 / 0")):
-        notebook = nbformat.read(tmp_path / f"notebooks/{name}.ipynb", 4)
-        notebook.cells.append(nbformat.v4.new_code_cell(code))
+def test_the_repeat_command_tells_identical_cards_apart():
+    run = gs.load(ROOT / "results/examples/h100")
+    assert f"--device {quote(run.device['name'])}" in repeat_command(run)
+    run.header["twins"] = True
+    assert f"--device {run.device['pci']}" in repeat_command(run)
+
+
+def only(copy, *studies):
+    """The frozen run, as if no other study had been asked for."""
+    header = json.loads((copy / "run.json").read_text())
+    header["studies"] = {name: header["studies"][name] for name in studies}
+    (copy / "run.json").write_text(json.dumps(header))
+    return copy
+
+
+def test_edited_notebooks_are_used_but_not_what_a_reader_tried_out(tmp_path, copy, shipped):
+    new = nbformat.v4
+    tagged = lambda code, tag: new.new_code_cell(code, metadata={"tags": [tag]})  # noqa: E731
+    cells = {
+        "01_device": [new.new_code_cell("1 / 0")],
+        "04_vadd": [
+            tagged("run = 'gone'\nsize = '12K'\nmethod = pinned\nsise = 1", "parameters"),
+            new.new_code_cell(
+                "import gpu_study as gs\n"
+                "data = gs.notebook.load_or_measure('vadd', run=run, size=size, method=method)\n"
+                "print('my own words on', len(data.study('vadd')))"
+            ),
+            tagged("this is half typed", "explore"),
+            new.new_markdown_cell("## A heading over nothing"),
+            new.new_code_cell("gs.plot.bandwidth(data)"),
+        ],
+    }
+    (tmp_path / "notebooks").mkdir()
+    for name, own in cells.items():
+        notebook = shipped(f"{name}.ipynb")
+        notebook.cells = own
         nbformat.write(notebook, tmp_path / f"notebooks/{name}.ipynb")
-    assert "wrote" not in cli("notebooks", cwd=tmp_path).stdout
+    assert "kept notebooks/04_vadd.ipynb" in cli("notebooks", cwd=tmp_path).stdout
     no_driver = os.environ | {"OCL_ICD_VENDORS": str(tmp_path)}
-    done = cli("report", FROZEN, "--results", "out", cwd=tmp_path, env=no_driver)
+    done = cli("report", only(copy, "vadd"), "--results", "out", cwd=tmp_path, env=no_driver)
     page = (tmp_path / done.stdout.strip()).read_text()
     assert done.returncode == 1
-    assert "my own words" in page and "04_vadd.ipynb failed. ZeroDivisionError" in page
-    assert "Roofline with" in page
+    assert done.stderr == "The notebook 01_device.ipynb failed. ZeroDivisionError: division by zero\n"
+    assert f"my own words on {len(gs.load(copy).study('vadd'))}" in page
+    assert html.escape(gs.findings.vadd(gs.load(copy))) in page.partition("</header>")[0]
+    assert "A heading over nothing" not in page and "Nothing to plot" not in page
 
 
-def test_a_run_that_stopped_early_renders_and_says_so(tmp_path):
-    folder = shutil.copytree(FROZEN, tmp_path / "run")
-    for study in ("overlap", "pipes", "streaming", "vadd", "gemm", "peak"):
-        (folder / f"{study}.jsonl").unlink()
-    done = cli("report", folder)
-    assert done.returncode == 0, done.stderr
-    assert "This run is unfinished" in (folder / "report.html").read_text()
+def test_a_run_that_stopped_early_says_what_it_lacks_even_in_a_cluster_s_shell(tmp_path, copy):
+    (only(copy, "peak", "vadd") / "vadd.jsonl").unlink()
+    long = tmp_path / ("x" * 120)
+    long.mkdir()
+    done = cli("report", copy, env=os.environ | {"TMPDIR": str(long), "HOME": "/proc"})
+    assert (done.returncode, list(long.iterdir())) == (0, []), done.stderr
+    first_screen, _, rest = (copy / "report.html").read_text().partition("</header>")
+    assert re.search(r"unfinished, with \d+ cases not begun \(vadd\)", first_screen)
+    assert "GB/s" in first_screen and "This device lacks" in first_screen
+    assert "not begun" in rest and "Nothing was skipped" not in rest
+
+
+def test_sigterm_ends_a_report_with_its_kernels(tmp_path, copy, shipped):
+    notebook = shipped("01_device.ipynb")
+    wait = "import os, time; os.mkdir(f'kernel{os.getpid()}'); time.sleep(100)"
+    notebook.cells = [nbformat.v4.new_code_cell(wait)]
+    for folder in ("notebooks", "temporary"):
+        (tmp_path / folder).mkdir()
+    nbformat.write(notebook, tmp_path / "notebooks/01_device.ipynb")
+    command = [*GPU_STUDY, "report", only(copy, "peak")]
+    env = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
+    with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE) as process:
+        [kernel] = wait_for(lambda: list(copy.glob("kernel*")))
+        process.terminate()
+        assert (process.wait(20), process.stderr.read()) == (143, b"Stopped.\n")
+    assert not psutil.pid_exists(int(kernel.name.removeprefix("kernel")))
+    assert not list((tmp_path / "temporary").iterdir())
