@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from ..definition import Study
 from ..report.blocks import Block, Heading, Sentence, Table
 from ..store.frames import Run
 from . import offered
@@ -14,13 +13,9 @@ from .sweep import best_case, figures_of, ranking
 MAIN_ROWS = 12
 
 
-def reader_of(run: Run, name: str) -> Study | None:
-    return run.definition(name)
-
-
 def readings_of(run: Run, name: str) -> dict[str, Callable[[Data], Reading]]:
     """A study's own readings, its headline first. A user's plain study has the general ones."""
-    study = reader_of(run, name)
+    study = run.reader(name)
     if not (study and study.package):
         return {"best_case": best_case, "ranking": ranking}
     own = offered(f"{study.package}.reading")
@@ -44,7 +39,7 @@ def headline(run: Run, name: str) -> Sentence | None:
 
 def every_figure(run: Run, name: str) -> Table:
     """All measured cases of a study, in the order of its axes."""
-    cases, study = run.study(name), reader_of(run, name)
+    cases, study = run.study(name), run.reader(name)
     return Table(figures_of(cases[cases.status == "ok"], study.columns if study else ()), name)
 
 

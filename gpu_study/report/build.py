@@ -15,7 +15,7 @@ from nbformat import NotebookNode
 from ..reading.caveats import causes_of
 from ..reading.outcome import missing, unfinished
 from ..reading.overview import disturbed, lacks, noise, unmeasured
-from ..reading.summary import every_figure, headline, reader_of
+from ..reading.summary import every_figure, headline
 from ..store.folder import replace_file, writing
 from ..store.frames import Run, load
 from ..store.noise import is_disturbed
@@ -63,7 +63,7 @@ def render(path: Path, results: Path | None = None, source: bool = False) -> Rep
         withhold_code(run)
     notebooks = notebooks_for(run)
     folder = new_folder(results, "report") if results else run.path
-    tables = [every_figure(run, name) for name in run.axes if reader_of(run, name)]
+    tables = [every_figure(run, name) for name in run.axes if run.reader(name)]
     return write(
         folder,
         notebooks,

@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 from ..errors import StudyError
 from ..paths import project_folder
 from ..reading import offered
-from ..reading.summary import reader_of, readings_of
+from ..reading.summary import readings_of
 from ..resources import NOTEBOOKS
 from ..store.frames import Run
 from ..studies import BUILT_IN
@@ -68,7 +68,7 @@ def needs(cell: NotebookNode) -> set[str]:
 
 def plain_notebook(run: Run, name: str) -> NotebookNode:
     """For a study that has no notebook: its headline, its other readings, and its plots."""
-    study = reader_of(run, name)
+    study = run.reader(name)
     plots = offered(f"{study.package}.plots") if study else {}
     names = {reading: key for key, reading in readings_of(run, name).items()}  # each one once
     headline, *others = (f"gs.findings.{key}(cases)" for key in names.values())

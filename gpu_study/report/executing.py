@@ -56,17 +56,16 @@ class Kernels:
             connection_file=f"{stem}.json",
         )
         self.managers.append(manager)
-        # A private folder for IPython too, so that none of the user's start-up files run.
         os.mkdir(stem)
         client = NotebookClient(
             notebook,
             manager,
             resources={"metadata": {"path": str(folder)}},
             record_timing=False,
-            extra_arguments=[f"--ipython-dir={stem}", "--log-level=CRITICAL"],
+            extra_arguments=["--log-level=CRITICAL"],
         )
         try:
-            self.start(client)
+            self.start(client, stem)
             for place, cell in enumerate(notebook.cells):
                 client.execute_cell(cell, place, client.code_cells_executed + 1)
         finally:
@@ -74,11 +73,13 @@ class Kernels:
             if client.kc:
                 client.kc.stop_channels()
 
-    def start(self, client: NotebookClient) -> None:
+    def start(self, client: NotebookClient, folder: str) -> None:
+        # In a folder of its own, IPython runs none of the user's start-up files.
+        env = os.environ | {IN_REPORT: "1", "IPYTHONDIR": folder, "TMPDIR": folder}
         with self.starting:
             if self.is_stopped:
                 raise InterruptedError
-            client.start_new_kernel(env=os.environ | {IN_REPORT: "1"})
+            client.start_new_kernel(env=env)
         client.start_new_kernel_client()
 
     def stop(self) -> None:

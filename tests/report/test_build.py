@@ -149,7 +149,7 @@ def test_edited_notebooks_are_used_but_not_what_a_reader_tried_out(tmp_path, cop
             ),
             tagged("this is half typed", "explore"),
             new.new_markdown_cell("## A heading over nothing"),
-            new.new_code_cell("gs.plot.bandwidth(data)"),
+            new.new_code_cell("gs.plot.gemm(data)"),
         ],
     }
     (tmp_path / "notebooks").mkdir()
