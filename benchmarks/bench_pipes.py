@@ -10,7 +10,7 @@ from gpu_study.definition import Trial
 from gpu_study.device_info import DeviceInfo
 from gpu_study.measure.checking import verify
 from gpu_study.opencl.device import Device
-from gpu_study.studies.pipes import MODES
+from gpu_study.studies.pipes import MODES, PACKET_BYTES
 from gpu_study.studies.pipes import trial as pipes
 from gpu_study.studies.streaming import trial as streaming
 
@@ -18,14 +18,18 @@ from .measuring import Measured, on_h100
 from .table import Row
 
 MIB, GIB = 2**20, 2**30
-TYPES = list(pipes.PACKET_BYTES)
+TYPES = list(PACKET_BYTES)
 # GB/s on an H100 of a fetch-add ring with no check for full or empty.
 UNCHECKED = {"item": (298, 851, 1943), "work_group": (484, 1283, 2335)}
+UNORDERED_GAINS = {"int": 3, "int4": 2}
 STRESS_PASSES = 151  # of 2^26 packets: over 10^10, and the 32-bit cursors wrap
 
 
 def against_native(info: DeviceInfo) -> Iterator[Row]:
-    cases = Measured(info, "pipes", size="256K, 1M, 4M").run.cases.query("status == 'ok'")
+    cases = Measured(
+        info, "pipes", transport="native, portable, buffer", size="256K, 1M, 4M"
+    ).run.cases
+    cases = cases.query("status == 'ok'")
     means = cases.groupby(["mode", "transport"]).gb_per_s.agg(geometric_mean)
     for mode in MODES:
         what, ours = f"pipe {mode}, 256 KiB to 4 MiB", means.get((mode, "portable"))
@@ -51,6 +55,34 @@ def against_copy(info: DeviceInfo) -> Iterator[Row]:
                 )
 
 
+def cost_of_order(info: DeviceInfo) -> Iterator[Row]:
+    size = 4 * MIB if info.is_cpu else GIB
+    found = Measured(info, "pipes", transport="portable, unordered", mode="item", size=size)
+    for dtype in TYPES:
+        ours, ordered = (
+            found.figure("gb_per_s", "pipes", transport=transport, dtype=dtype)
+            for transport in ("unordered", "portable")
+        )
+        target = on_h100(info, UNORDERED_GAINS[dtype]) if dtype in UNORDERED_GAINS else None
+        what = f"unordered pipe item, {dtype}, {size_text(size)}"
+        yield Row(what, ours, "GB/s", "ordered pipe", ordered, target)
+
+
+def two_clocks(info: DeviceInfo) -> Iterator[Row]:
+    """Submitting hides a small copy's rate from the host's clock, but not a large one's."""
+    small, large = [4096, 2**16, MIB], [256 * MIB, GIB]
+    found = Measured(info, "pipes", transport="buffer", dtype="int4", size=small + large)
+    for size in small + large:
+        device, host = (
+            found.figure(name, "pipes", size=size) for name in ("device_gb_per_s", "gb_per_s")
+        )
+        what = f"plain copy of {size_text(size)}, by the device's clock"
+        if size in small:
+            yield Row(what, device, "GB/s", "by the host's", host, on_h100(info, 2.3))
+        else:
+            yield Row(what, device, "GB/s", "by the host's", host, on_h100(info, 0.03), "within")
+
+
 def odd_sizes(info: DeviceInfo) -> Iterator[Row]:
     for odd, neighbour in [(1_000_000, MIB)] + [(1_000_000_064, GIB)] * (not info.is_cpu):
         found = Measured(
@@ -73,14 +105,17 @@ def odd_sizes(info: DeviceInfo) -> Iterator[Row]:
         yield Row(what, ours[mode], "GB/s", size_text(neighbour), theirs[mode], 0.1, "within")
 
 
-@gs.study(mode=[*MODES, "streaming"])
+@gs.study(mode=[*MODES, *(f"unordered {mode}" for mode in MODES), "streaming"])
 def stress(device: Device, mode: str) -> Trial:
     """A packet that is lost, doubled or torn in any pass is still wrong after the last."""
     facts = {"packets": STRESS_PASSES * GIB // 16}
     if mode != "streaming":
-        trial = pipes.through_pipes(device, False, mode, "int4", GIB, STRESS_PASSES, 1)
-        return replace(trial, facts=facts)
-    trial = streaming.through_pipe(device, GIB, 4 * MIB)
+        transport, _, mode = mode.rpartition(" ")
+        trial = pipes.through_pipes(
+            device, transport or "portable", mode, "int4", GIB, STRESS_PASSES, 1
+        )
+        return replace(trial, facts=facts, device_clock=False)
+    trial = streaming.Stream(device, GIB, 4 * MIB).trial()
     for _ in range(STRESS_PASSES):
         trial.poison()
         trial.launch()
@@ -91,9 +126,14 @@ def stress(device: Device, mode: str) -> Trial:
 
 def rows(info: DeviceInfo) -> Iterator[Row]:
     yield from against_native(info) if info.is_cpu else against_copy(info)
+    yield from cost_of_order(info)
     yield from odd_sizes(info)
     if not info.is_cpu:
+        yield from two_clocks(info)
         least = Measured(info, stress, rounds=1).run.cases.packets.min(skipna=False)
         yield Row(
-            "stress: intact in each mode, and streaming", least / 1e9, "billion packets", target=10
+            "stress: intact in each mode, ordered and not, and streaming",
+            least / 1e9,
+            "billion packets",
+            target=10,
         )

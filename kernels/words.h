@@ -1,5 +1,5 @@
 // The test data of the pipe studies: word i is a seeded, invertible scramble of i. So all packets
-// and lanes differ, and a packet says where it belongs. studies/words.py computes the same.
+// and lanes differ, and a packet says where it belongs. studies/shared/words.py computes the same.
 static inline uint word_at(uint index) {
     uint x = (index + SEED) * FIRST_FACTOR;
     return ~((x ^ x >> 16) * SECOND_FACTOR);
@@ -8,9 +8,4 @@ static inline uint word_at(uint index) {
 static inline uint index_of(uint word) {
     uint x = ~word * SECOND_INVERSE;
     return (x ^ x >> 16) * FIRST_INVERSE - SEED;
-}
-
-// With all bits of `poison` set, it writes poison instead.
-kernel void make_words(global uint *words, uint count, uint poison) {
-    if (get_global_id(0) < count) words[get_global_id(0)] = word_at(get_global_id(0)) | poison;
 }

@@ -38,6 +38,8 @@ def set_arguments(kernel: cl.Kernel, args: Sequence[object]) -> None:
 
 
 def as_type(value: Any, c_type: str) -> object:
+    if isinstance(value, cl.Pipe):  # its type's name is that of its packets
+        return value
     if c_type.endswith("*"):
         if isinstance(value, np.ndarray | np.generic | int | float):
             raise TypeError("give a buffer, such as device.upload(array)")

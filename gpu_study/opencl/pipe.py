@@ -9,7 +9,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
-from . import programs
+from . import programs, vendors
 
 MAX_CAPACITY = 2**30
 # The control block of kernels/pipe_layout.h: its first words, its cursors' places, and its length.
@@ -195,6 +195,4 @@ def wave_size(device: cl.Device) -> int:
     """How many work-items a GPU may run in lockstep."""
     if device.type & cl.device_type.CPU:
         return 1
-    if "cl_amd_device_attribute_query" in device.extensions:
-        return device.wavefront_width_amd
-    return 32  # NVIDIA's warp, and Intel's widest sub-group
+    return max(vendors.queries_for(device).sub_group_sizes(), default=32)

@@ -506,7 +506,7 @@ if sys.argv[1] == "short":
 device = Device(*all_devices()[0])
 assert device.info.platform == "Oclgrind"
 for mode in ["item", "reserve", "work_group", "bulk"]:
-    trial = pipes.through_pipes(device, False, mode, "int4", 16 * 100, 5, 1)
+    trial = pipes.through_pipes(device, "portable", mode, "int4", 16 * 100, 5, 1)
     trial.reset(), trial.launch(), device.wait()
     verify(trial)
 """

@@ -1,14 +1,20 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
+import pyopencl as cl
 import pytest
 from helpers import assert_wrong, edit, measure
 
 import gpu_study as gs
+from gpu_study.measure.checking import Wrong
 from gpu_study.measure.planning import list_cases
+from gpu_study.measure.timing import time_round
 from gpu_study.studies import BUILT_IN
-from gpu_study.studies.pipes import MODES
+from gpu_study.studies.pipes import MODES, PACKET_BYTES, pairs
 from gpu_study.studies.pipes import trial as pipes
 from gpu_study.studies.shared.copy import plain_copy
+from gpu_study.studies.shared.words import first_words, word_checker, word_maker
 
 
 @pytest.mark.parametrize("platform", gs.devices().query("native_pipes").platform)
@@ -35,16 +41,61 @@ def test_an_empty_kernel_on_native_pipes_is_never_ok(run, platform):
 def test_every_packet_arrives_at_odd_sizes(device, transport, mode, dtype, size):
     facts = measure(device, pipes.pipes, transport, mode, dtype, size)["facts"]
     assert facts["passes"] % 2 == 1
-    assert facts["capacity"] * pipes.PACKET_BYTES[dtype] >= size
+    assert facts["capacity"] * PACKET_BYTES[dtype] >= size
 
 
-@pytest.mark.parametrize("dtype", pipes.PACKET_BYTES)
+@pytest.mark.parametrize("dtype", PACKET_BYTES)
 @pytest.mark.parametrize("mode", ["item", "work_group", "bulk"])
 def test_the_shapes_meant_for_a_gpu_are_right_too(device, monkeypatch, mode, dtype):
     monkeypatch.setattr(device, "info", replace(device.info, type="gpu"))
-    assert measure(device, pipes.through_pipes, False, mode, dtype, 200_000 + 64, 5, 1)["samples"]
+    assert measure(device, pipes.through_pipes, "portable", mode, dtype, 200_000 + 64, 5, 1)[
+        "samples"
+    ]
     if mode == "bulk":
         assert measure(device, plain_copy, 200_004, 3, 2)["samples"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"), [("cpu", "item"), ("cpu", "bulk"), ("gpu", "work_group")]
+)
+def test_every_packet_arrives_through_the_parts_of_an_unordered_pipe(
+    device, monkeypatch, kind, mode
+):
+    monkeypatch.setattr(device, "info", replace(device.info, type=kind))
+    made = []
+    monkeypatch.setattr(pairs, "Pipe", lambda *a, **k: made.append(gs.Pipe(*a, **k)) or made[-1])
+    assert measure(device, pipes.pipes, "unordered", mode, "int16", 1_000_000)["samples"]
+    assert [pipe.parts for pipe in made] == [8, 8]
+
+
+@pytest.mark.parametrize("mode", ["work_group", "bulk"])
+def test_no_launch_has_a_larger_group_than_the_device_allows(device, monkeypatch, mode):
+    monkeypatch.setattr(device, "info", replace(device.info, type="gpu", max_group_size=32))
+    groups, start = set(), gs.Launch.__call__
+
+    def noted(launch):
+        groups.add(np.prod(launch.local_size or 1))
+        start(launch)
+
+    monkeypatch.setattr(gs.Launch, "__call__", noted)
+    time_round(device, pipes.pipes(device, "portable", mode, "int4", 100_000))
+    assert max(groups) == 32
+
+
+def test_a_case_has_the_devices_clock_and_so_has_its_copy(device):
+    record = time_round(device, pipes.pipes(device, "portable", "bulk", "int", 2**16))
+    assert record["device_samples"].keys() == {"case", "copy"}
+    assert record["facts"]["bytes_moved"] == 2 * 2**16
+    assert "cold_samples" not in record
+
+
+def test_native_pipes_that_reserve_slowly_get_little_work(device, monkeypatch):
+    rocm = {"type": "gpu", "vendor_id": 0x1002, "platform": "AMD", "native_pipes": True}
+    monkeypatch.setattr(device, "info", replace(device.info, **rocm, max_group_size=256))
+    with pytest.raises(gs.Skip, match="above 4 MiB"):
+        pipes.pipes(device, "native", "reserve", "int", 2**24)
+    most = pipes.most_bytes_in_a_launch(device.info, "native", "reserve", "int")
+    assert [pipes.passes_and_laps(device.info, size, most)[0] for size in (2**20, 2**22)] == [3, 1]
 
 
 MOVE = r"pipe_write_at\(to, target, i, &packet\)"
@@ -62,11 +113,16 @@ BROKEN_PASSES = {
 }
 
 
-@pytest.mark.parametrize("fault", BROKEN_PASSES)
-@pytest.mark.parametrize("transport", ["native", "portable"])
+# An empty kernel on native pipes is tested in a worker, since it may corrupt Intel's heap.
+FAULTS = [
+    *(("portable", fault) for fault in BROKEN_PASSES),
+    *(("native", fault) for fault in BROKEN_PASSES if fault != "is empty"),
+    ("unordered", "doubles a packet"),
+]
+
+
+@pytest.mark.parametrize(("transport", "fault"), FAULTS)
 def test_a_broken_pass_is_reported_wrong(device, monkeypatch, transport, fault):
-    if (transport, fault) == ("native", "is empty"):
-        pytest.skip("tested in a worker: the ring may then wrap, which corrupts Intel's heap")
     case = (pipes.pipes, transport, "work_group", "int4", 4096)
     measure(device, *case)  # leaves the right packets in memory that may be handed out again
     device.end_case()
@@ -80,6 +136,50 @@ def test_a_copy_that_skips_its_tail_is_reported_wrong(device, monkeypatch, laps)
     measure(device, plain_copy, 100_004, 5, laps)
     edit(monkeypatch, "copy.cl", "words - first", "words - first - 1")
     assert_wrong(device, plain_copy, 100_004, 5, laps)
+
+
+def test_the_host_notices_a_device_that_agrees_with_itself_on_wrong_words(device, monkeypatch):
+    edit(monkeypatch, "words.h", r"\(index \+ SEED\)", "(index / 2 + SEED)")
+    assert_wrong(device, plain_copy, 4096)
+
+
+def test_the_check_names_a_wrong_word_beyond_those_that_the_host_compares(device):
+    buffer = device.buffer(400_000)
+    word_maker(device, buffer, 400_000)()
+    checked = word_checker(device, buffer, 400_000)
+    assert np.array_equal(checked(), first_words(400_000))
+    cl.enqueue_copy(device.queue, buffer, np.zeros(2, np.uint32), dst_offset=4 * 99_998)
+    with pytest.raises(Wrong, match="2 of 100,000 words differ, from word 99,998 on"):
+        checked()
+
+
+@pytest.mark.parametrize("profile", ["quick", "default", "full"])
+@pytest.mark.parametrize("gib", [1, 4])
+@pytest.mark.parametrize("name", ["pipes", "streaming"])
+def test_every_planned_case_fits_a_small_card(opened, monkeypatch, name, gib, profile):
+    class Fits(Exception):
+        pass
+
+    def require(*buffers):
+        assert max(buffers) <= info.max_allocation
+        assert sum(buffers) <= info.usable_memory
+        raise Fits
+
+    card = {"type": "gpu", "memory": gib << 30, "max_allocation": gib << 28, "cores": 8}
+    info = replace(opened.info, **card, unified_memory=False, native_pipes=True)
+    device = SimpleNamespace(info=info, require=require, calibrated=lambda *_: True)
+    cases = list_cases(BUILT_IN[name], {}, profile, info)
+    assert max(case["size"] for case in cases) >= 2**26
+    for case in cases:
+        with pytest.raises(Fits):
+            BUILT_IN[name].build(device, **case)
+
+
+def test_sizes_that_a_user_names_get_every_transport_and_mode(device):
+    cases = list_cases(
+        BUILT_IN["pipes"], {"size": [6400], "dtype": ["int"]}, "default", device.info
+    )
+    assert len({(case["transport"], case["mode"]) for case in cases}) == len(cases) == 3 * 5 + 1
 
 
 def test_the_default_profile_holds_the_72_reference_cells_for_both_transports(device):

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import pytest
 from helpers import assert_wrong, edit, measure
 
 import gpu_study as gs
+from gpu_study.measure.planning import list_cases
 from gpu_study.measure.timing import time_round
 from gpu_study.opencl import pipe
+from gpu_study.studies import BUILT_IN
 from gpu_study.studies.streaming import trial as streaming
 
 
@@ -17,9 +21,36 @@ def test_streaming_delivers_an_odd_size_and_notices_a_lost_packet(
     assert_wrong(device, *case)
 
 
-def test_streaming_is_skipped_where_the_kernels_do_not_run_together(device, monkeypatch):
-    monkeypatch.setattr(device, "new_queue", lambda: device.queue)
+@pytest.fixture
+def impatient(monkeypatch):
     for name in ("CPU_POLLS", "GPU_POLLS"):
-        monkeypatch.setattr(pipe, name, (10_000, 0))
+        monkeypatch.setattr(pipe, name, (10**6, 0))
+
+
+def test_streaming_is_skipped_where_the_kernels_do_not_run_together(device, monkeypatch, impatient):
+    monkeypatch.setattr(device, "new_queue", lambda: device.queue)
+    monkeypatch.setattr(streaming, "CPU_MEETING_POLLS", 10**6)
     with pytest.raises(gs.Skip, match=r"at the same time|at once"):
         time_round(device, streaming.streaming(device, 2**17, 2**22))
+
+
+def test_a_stall_is_wrong_where_the_kernels_do_run_together(device, monkeypatch, impatient):
+    if device.info.cores < 2:
+        pytest.skip("one core")
+    edit(monkeypatch, "stream.cl", r"pipe_group_commit_read\(ring, r\);", "")
+    assert_wrong(device, streaming.streaming, 2**17, 2**22, cause="stalled, though")
+
+
+def test_a_gpu_gets_groups_for_its_cores_however_many_units_it_counts(device, monkeypatch):
+    arc = {"type": "gpu", "compute_units": 128, "cores": 8, "items_per_core": 1024}
+    monkeypatch.setattr(device, "info", replace(device.info, **arc))
+    stream = streaming.Stream(device, 2**22, 2**20)
+    assert [side.global_size for side in stream.sides] == [8 * 1024 // 2] * 2
+
+
+def test_a_gpus_default_capacities_lie_about_its_last_cache(device):
+    card = {"type": "gpu", "memory": 2**36, "max_allocation": 2**34, "unified_memory": False}
+    for cache, mib in ((50 * 2**20, [2, 8, 16, 64]), (4 * 2**20, [0.25, 1, 2, 8])):
+        info = replace(device.info, **card, last_cache=cache)
+        cases = list_cases(BUILT_IN["streaming"], {}, "default", info)
+        assert [case["capacity"] / 2**20 for case in cases] == mib

@@ -1,6 +1,7 @@
 """How fast packets move from pipe to pipe, on native pipes and on the portable one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 from ...axes import Choice, Size
 from ...definition import Case, Grid, Row, study_in
@@ -11,7 +12,8 @@ from ..shared.sizes import MAX_SIZE, whole
 
 PACKET_BYTES = {"int": 4, "int4": 16, "int16": 64}
 MODES = ["item", "reserve", "work_group", "sub_group", "bulk"]
-TRANSPORTS = ["native", "portable", "buffer"]
+TRANSPORTS = ["native", "portable", "unordered", "buffer"]
+REFERENCE = [12, 13, 16, 18, 20, 22]  # the powers of two that are the sizes of AMD's test
 
 
 def tidy(case: Case) -> Case:
@@ -19,26 +21,63 @@ def tidy(case: Case) -> Case:
     return case | {"mode": None} if case["transport"] == "buffer" else case
 
 
+def sizes_for(info: DeviceInfo, *powers: int) -> list[int]:
+    """Sizes of these powers of two, each halved until its case fits the device."""
+    # Two rings, the drained packets and the copy's two buffers. A ring is a little larger than its
+    # data, so it must fit one allocation twice over.
+    return sorted({info.fitting(2 * 2**power, buffers=2.6) // 2 for power in powers})
+
+
+def grid(
+    sizes: list[int],
+    transports: Iterable[str] = TRANSPORTS,
+    modes: Iterable[str] = MODES,
+    dtypes: Iterable[str] = PACKET_BYTES,
+) -> Grid:
+    return {"transport": transports, "mode": modes, "dtype": dtypes, "size": sizes}
+
+
 def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
-    reference = [12, 13, 16, 18, 20, 22]
-    every_mode, bulk_only = {
-        ("quick", True): ([12, 18], []),
-        ("quick", False): ([12, 22], [28]),
-        ("default", True): (reference, [26]),
-        ("default", False): ([*reference, 24], [26, 30]),
-        ("full", True): ([*reference, 24], [26, 28, 30]),
-        ("full", False): ([*reference, 24, 26, 28, 30], []),
-    }[profile, info.is_cpu]
-    dtypes = ["int4"] if profile == "quick" else list(PACKET_BYTES)
-    # A CPU takes long over the large sizes, and bulk mode hardly depends on the packet type.
-    bulk_dtypes = ["int4"] if info.is_cpu and profile != "full" else dtypes
-    for modes, types, powers in ((MODES, dtypes, every_mode), (["bulk"], bulk_dtypes, bulk_only)):
-        sizes = [2**power for power in powers]
-        yield {"transport": TRANSPORTS, "mode": modes, "dtype": types, "size": sizes}
+    """The first grid has every transport and mode, since it takes the sizes that a user names."""
+    sizes = partial(sizes_for, info)
+    ordered = [name for name in TRANSPORTS if name != "unordered"]
+    ours = ["portable", "unordered"]
+    if profile == "quick":
+        yield grid(sizes(12, 18 if info.is_cpu else 22), dtypes=["int4"])
+        if not info.is_cpu:
+            yield grid(sizes(28), modes=["item", "bulk"], dtypes=["int4"])
+        return
+
+    yield grid(sizes(REFERENCE[-1]))
+    # A small unordered pipe has one part, and is then the ordered one.
+    yield grid(sizes(*REFERENCE), ordered)
+    if profile == "full" and info.is_cpu:
+        yield grid(sizes(18, 20, 24))
+        yield grid(sizes(26, 28, 30), ordered, ["bulk"])
+    elif profile == "full":
+        yield grid(sizes(18, 20, 24, 26, 30))
+        yield grid(sizes(28), ordered, ["bulk"])
+    elif info.is_cpu:
+        # A CPU takes long over the large sizes, and bulk mode hardly depends on the packet type.
+        yield grid(sizes(18), ours, ["item"])
+        beyond_cache = min(max(info.last_cache.bit_length(), 26), 28)
+        yield grid(sizes(beyond_cache), ordered, ["bulk"], ["int4"])
+    else:
+        yield grid(sizes(18), ours, ["item"])
+        yield grid(sizes(24, 30), ours, ["item", "work_group"])
+        yield grid(sizes(24, 26, 30), ordered, ["bulk"])
+
+
+def share_of_copy(row: Row, rounds: Rounds) -> Estimate:
+    return rounds.ratio("copy") if "copy_seconds" in row else Estimate(1, 1, 1)
 
 
 def figures(row: Row, rounds: Rounds) -> Row:
-    return (rounds.ratio("copy") if "copy_seconds" in row else Estimate(1, 1, 1)).columns("of_copy")
+    found = share_of_copy(row, rounds).columns("of_copy")
+    on_device = rounds.on_device()
+    if on_device and ("device_copy_seconds" in row or "copy_seconds" not in row):
+        found |= share_of_copy(row, on_device).columns("device_of_copy")
+    return found
 
 
 STUDY = study_in(

@@ -1,145 +1,246 @@
 """How fast pipes are, and what limits them."""
 
-from statistics import geometric_mean
-
 import pandas as pd
 
 from ...axes import size_text
 from ...reading.cases import best, largest, reading_of
-from ...report.text import duration, joined, number, times
+from ...report.blocks import Table
+from ...report.text import duration, joined, number, times, with_interval
+from ...store.folder import FAILURES
+from .clocks import clock_name, has_device_clock, on_leading_clock, paired
 
-__all__ = ["limits", "native", "pipes", "regimes", "reservations"]
+__all__ = [
+    "cost_of_order",
+    "limits",
+    "native",
+    "pipe_host_rates",
+    "pipe_rates",
+    "pipes",
+    "pipes_table",
+    "regimes",
+    "reservations",
+]
 
 CACHED = 1.1  # times the rate at the largest size
 BEYOND_CACHE = 2**26  # the least size that is taken to show the memory's own rate
+TINY = 2**13  # a copy of this size is all launch
+NEAR_COPY = 0.75
+HOST_BOUND = 1.25  # times the device's time
 
 
-def paired(cases: pd.DataFrame) -> pd.DataFrame:
-    """The portable cases that have a native twin, with the ratio of their rates as `gain`."""
-    ok = cases[cases.status == "ok"]
-    portable, native = (ok[ok.transport == name] for name in ("portable", "native"))
-    both = portable.merge(native, on=["mode", "dtype", "size"], suffixes=("", "_native"))
-    return both.assign(
-        gain=both.seconds_native / both.seconds,
-        gain_low=both.seconds_low_native / both.seconds_high,
-        gain_high=both.seconds_high_native / both.seconds_low,
-    )
+def rate_text(case: pd.Series, cases: pd.DataFrame) -> str:
+    """A case's rate by the leading clock, with the host's beside it."""
+    text = f"{number(case.gb_per_s)} GB/s by {clock_name(cases)}"
+    if has_device_clock(cases):
+        text += f" ({number(case.host_gb_per_s)} by the host's)"
+    return text
 
 
-def bounds(cases: pd.DataFrame) -> pd.DataFrame:
-    """Each pipe case with what limits it, judged by the plain copy that was timed beside it."""
-    pipes = cases[cases.transport != "buffer"]
-    if pipes.empty:
-        return pipes.assign(bound="")
-    copy = pipes.groupby("size").copy_seconds.median()
-    rate = copy.index / copy
-    launch = copy.min() if copy.index.min() <= 2**13 else 0  # a tiny copy is all launch
-    curves = [pipes.transport, pipes["mode"], pipes.dtype]
-    last_launch_bound = (
-        pipes["size"].where(pipes.seconds < 2 * launch, 0).groupby(curves).transform("max")
-    )
-
-    def bound(case: pd.Series) -> str:
-        if case["size"] <= last_launch_bound[case.name]:
-            return "launch"
-        if case.of_copy < 0.75:
-            return "atomics"
-        if copy.index.max() < BEYOND_CACHE:
-            return "bandwidth"
-        is_cached = (rate[rate.index >= case["size"]] > CACHED * rate.iloc[-1]).any()
-        return "cache" if is_cached or case["size"] < BEYOND_CACHE // 2 else "memory"
-
-    return pipes.assign(bound=pipes.apply(bound, axis=1))
+def share_text(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.0995 else f"{share:.1%}"
 
 
-@reading_of("pipes", "Pipe bandwidth")
+def gain_text(case: pd.Series) -> str:
+    """A ratio of rates, with a word where it is no gain."""
+    if case.gain_high < 1:
+        return f"{times(case.gain)} (a loss)"
+    return times(case.gain) if case.gain_low > 1 else f"{times(case.gain)} (no clear difference)"
+
+
+def dependable(cases: pd.DataFrame) -> pd.DataFrame:
+    """The measured cases of the pipes and modes that failed nowhere, if there are any."""
+    failed = cases.status.isin(FAILURES).groupby([cases.transport, cases["mode"]]).transform("any")
+    measured = cases.status == "ok"
+    sound = measured & ~failed.astype(bool)
+    return cases[sound if sound.any() else measured]
+
+
+@reading_of("pipes", "Pipe bandwidth", every_case=True)
 def pipes(cases: pd.DataFrame) -> str:
     """The best rate through a pipe at the largest size, against the plain copy."""
-    through = cases[cases.transport != "buffer"]
-    rows = largest(through if len(through) else cases, "size")
-    size = size_text(rows["size"].iloc[0])
+    cases = on_leading_clock(cases)
+    through = dependable(cases[cases.transport != "buffer"])
     if through.empty:
-        return f"A plain copy moves {size} at {number(rows.gb_per_s.median())} GB/s."
-    top = best(rows, "gb_per_s")
-    same = rows[(rows.transport == top.transport) & (rows["mode"] == top["mode"])]
-    return (
-        f"The {top.transport} pipe moves {size} at {number(same.gb_per_s.median())} GB/s in "
-        f"{top['mode']} mode, {same.of_copy.median():.0%} of a plain copy."
+        copy = best(largest(cases[cases.status == "ok"], "size"), "gb_per_s")
+        return f"A plain copy moves {size_text(copy['size'])} at {rate_text(copy, cases)}."
+    top = best(largest(through, "size"), "gb_per_s")
+    text = (
+        f"In {top['mode']} mode, the {top.transport} pipe moves {size_text(top['size'])} of "
+        f"{top['dtype']} at {rate_text(top, cases)}"
     )
+    return f"{text}, {share_text(top.of_copy)} of a plain copy." if top.of_copy > 0 else f"{text}."
 
 
 @reading_of("pipes")
 def reservations(cases: pd.DataFrame) -> str | None:
     """What sharing a reservation gains over moving single packets."""
+    cases = on_leading_clock(cases)
     portable = cases[cases.transport == "portable"]
-    items = largest(portable[portable["mode"] == "item"], "size")
+    items = portable[portable["mode"] == "item"]
     if items.empty:
         return None
-    item = items.iloc[0]
-    others = portable[(portable["size"] == item["size"]) & (portable.dtype == item["dtype"])]
-    gains = [
-        f"{case.mode} {times(case.gb_per_s / item.gb_per_s)}"
-        for case in others.itertuples()
-        if case.mode != "item"
-    ]
+    items = items[items.dtype == items.dtype.iloc[0]]  # the smallest packets
+    beside = portable.merge(items[["dtype", "size"]])
+    item, *others = (case for _, case in fullest_size(beside).iterrows())
     text = (
         f"One {item['dtype']} at a time, the portable pipe moves {size_text(item['size'])} at "
-        f"{number(item.gb_per_s)} GB/s."
+        f"{rate_text(item, cases)}."
     )
+    gains = [f"{case['mode']} {times(case.gb_per_s / item.gb_per_s)}" for case in others]
     return f"{text} Relative to that: {joined(gains)}." if gains else text
 
 
+def fullest_size(cases: pd.DataFrame) -> pd.DataFrame:
+    """The cases of the largest of the sizes that have the most."""
+    counts = cases.groupby("size")["size"].transform("count")
+    return largest(cases[counts == counts.max()], "size")
+
+
 @reading_of("pipes")
-def regimes(cases: pd.DataFrame) -> pd.DataFrame:
-    """What limits each mode and packet type, from the smallest size to the largest."""
+def cost_of_order(cases: pd.DataFrame) -> str | None:
+    """The unordered pipe against the ordered one, for single packets where those were measured."""
+    both = paired(on_leading_clock(cases), "unordered", "portable")
+    if both.empty:
+        return None
+    mode = both["mode"].iloc[0]
+    first, *others = (case for _, case in largest(both[both["mode"] == mode], "size").iterrows())
+    text = (
+        f"In {mode} mode, the unordered pipe moves {size_text(first['size'])} of {first['dtype']} "
+        f"at {number(first.gb_per_s)} GB/s and the ordered one at {number(first.gb_per_s_other)}, "
+        f"by {clock_name(cases)}: {gain_text(first)}."
+    )
+    gains = [f"{gain_text(case)} for {case['dtype']}" for case in others]
+    return f"{text} It is {joined(gains)}." if gains else text
 
-    def stretches(line: pd.DataFrame) -> str:
-        line = line.sort_values("size")
-        first, *later = line[line.bound != line.bound.shift()].itertuples()
-        return ", ".join(
-            [first.bound, *(f"{case.bound} from {size_text(case.size)}" for case in later)]
-        )
 
-    rows: dict[tuple[str, str], dict[str, str]] = {}
-    for (transport, mode, dtype), line in bounds(cases).groupby(
-        ["transport", "mode", "dtype"], sort=False
-    ):
-        rows.setdefault((transport, mode), {"pipe": transport, "mode": mode})[dtype] = stretches(
-            line
-        )
-    return pd.DataFrame(list(rows.values()))
+@reading_of("pipes")
+def native(cases: pd.DataFrame) -> str | None:
+    """The portable pipe against the native one: its worst case and its best, at one size."""
+    both = paired(on_leading_clock(cases), "portable", "native")
+    if both.empty:
+        return None
+    both = fullest_size(both).sort_values("gain")
+    ends = both.iloc[[0, -1]] if len(both) > 1 else both
+    gains = [
+        f"{gain_text(case)} for {case['dtype']} in {case['mode']} mode"
+        for _, case in ends.iterrows()
+    ]
+    verb = "ranges from" if len(both) > 1 else "is"
+    return (
+        f"At {size_text(both['size'].iloc[0])}, the portable pipe's rate as a multiple of the "
+        f"native pipe's {verb} {' to '.join(gains)}."
+    )
 
 
 @reading_of("pipes")
 def limits(cases: pd.DataFrame) -> str | None:
     """The plain copy's curve: the cost of a launch, its peak, and its rate at the largest size."""
-    copies = cases[cases.transport == "buffer"].groupby("size")[["seconds", "gb_per_s"]].median()
+    cases = on_leading_clock(cases)
+    copies = cases[cases.transport == "buffer"].drop_duplicates("size").sort_values("size")
     if len(copies) < 2:
         return None
-    rate, peak = copies.gb_per_s, copies.gb_per_s.idxmax()
-    text = (
-        f"A plain copy of {size_text(rate.index[0])} takes {duration(copies.seconds.iloc[0])}. Its "
-        f"rate peaks at {number(rate[peak])} GB/s, at {size_text(peak)}"
-    )
-    if rate[peak] < CACHED * rate.iloc[-1]:
+    first, last, peak = copies.iloc[0], copies.iloc[-1], best(copies, "gb_per_s")
+    text = f"A plain copy of {size_text(first['size'])} takes {duration(first.seconds)}"
+    if has_device_clock(cases):
+        text += f" by the device's clock, and {duration(first.host_seconds)} by the host's"
+    text += f". Its rate peaks at {number(peak.gb_per_s)} GB/s, at {size_text(peak['size'])}"
+    if peak.gb_per_s < CACHED * last.gb_per_s:
         return f"{text}."
     return (
-        f"{text}, and falls to {number(rate.iloc[-1])} GB/s at {size_text(rate.index[-1])}, as "
-        "the data outgrows the cache."
+        f"{text}, and falls to {number(last.gb_per_s)} GB/s at {size_text(last['size'])}, as the "
+        "data outgrows the cache."
     )
+
+
+def bounds(pipes: pd.DataFrame) -> pd.Series:
+    """What limits each case, judged by the plain copy that was timed beside it."""
+    copy = pipes.groupby("size").copy_seconds.median()
+    rate = copy.index / copy
+    launch = copy.min() if copy.index.min() <= TINY else 0
+    curves = [pipes.transport, pipes["mode"], pipes.dtype]
+    sizes_near_launch = pipes["size"].where(pipes.seconds < 2 * launch, 0)
+    last_launch_bound = sizes_near_launch.groupby(curves).transform("max")
+    # A pass reads and writes its size, so data as large as the cache is twice too much for it.
+    cache = pipes.reindex(columns=["last_cache"]).last_cache.fillna(0).max()
+    shows_memory = copy.index.max() >= max(BEYOND_CACHE, cache)
+
+    def bound(case: pd.Series) -> str:
+        if case["size"] <= last_launch_bound[case.name]:
+            return "launch"
+        if case.of_copy < NEAR_COPY:
+            return "atomics"
+        if not shows_memory:
+            return "bandwidth"
+        is_cached = (rate[rate.index >= case["size"]] > CACHED * rate.iloc[-1]).any()
+        return "cache" if is_cached or case["size"] < BEYOND_CACHE // 2 else "memory"
+
+    return pipes.apply(bound, axis=1)
+
+
+def stretches(curve: pd.DataFrame) -> str:
+    """Such as `launch, atomics from 256 KiB; host up to 1 MiB`."""
+    first, *later = curve[curve.bound != curve.bound.shift()].itertuples()
+    steps = [first.bound, *(f"{case.bound} from {size_text(case.size)}" for case in later)]
+    host_bound = curve[curve.host_seconds > HOST_BOUND * curve.seconds]
+    host = f"; host up to {size_text(host_bound['size'].max())}" if len(host_bound) else ""
+    return ", ".join(steps) + host
 
 
 @reading_of("pipes")
-def native(cases: pd.DataFrame) -> str | None:
-    """The portable pipe against the native one, mode for mode."""
-    both = paired(cases)
-    large = both[both["size"] >= 2**18]  # below, both mostly wait for launches
-    both = large if len(large) else both
-    if both.empty:
+def regimes(cases: pd.DataFrame) -> pd.DataFrame | None:
+    """What limits each mode and packet type, from the smallest size to the largest."""
+    cases = on_leading_clock(cases)
+    pipes = cases[cases.copy_seconds.notna()]
+    if pipes.empty:
         return None
-    gains = both.groupby("mode", sort=False).gain.agg(geometric_mean)
-    each = joined(f"{times(gain)} in {mode} mode" for mode, gain in gains.items())
-    return (
-        f"The portable pipe's rate, as a multiple of the native pipe's, is {each} (geometric "
-        f"means, from {size_text(both['size'].min())} up)."
+    curves = pipes.assign(bound=bounds(pipes)).groupby(["transport", "mode", "dtype"], sort=False)
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for (transport, mode, dtype), curve in curves:
+        row = rows.setdefault((transport, mode), {"pipe": transport, "mode": mode})
+        row[dtype] = stretches(curve)
+    return pd.DataFrame(list(rows.values()))
+
+
+def by_packet_type(cases: pd.DataFrame, figure: str, title: str) -> Table:
+    """A column for each packet type. A cell has a rate with its interval, or a status."""
+    was_measured = (cases.status == "ok").groupby([cases.transport, cases["mode"]], dropna=False)
+    cases = cases[was_measured.transform("any") | cases.status.isin(FAILURES)]
+    rates = pd.Series(with_interval(cases, figure), cases.index)
+    cells = cases.assign(
+        text=rates.where(cases.status == "ok", cases.status), mode=cases["mode"].fillna("")
     )
+    rows = [
+        {
+            "transport": transport,
+            "mode": mode,
+            "size": size_text(size),
+            **dict(zip(row.dtype, row.text, strict=True)),
+        }
+        for (transport, mode), curves in cells.groupby(["transport", "mode"], sort=False)
+        for size, row in curves.groupby("size")
+    ]
+    return Table(pd.DataFrame(rows), title)
+
+
+@reading_of("pipes", every_case=True)
+def pipes_table(cases: pd.DataFrame) -> Table:
+    """Each pipe and mode at its largest size."""
+    cases = on_leading_clock(cases)
+    sizes = cases["size"].where(cases.status != "skipped")
+    most = sizes.groupby([cases.transport, cases["mode"]], dropna=False).transform("max")
+    title = f"GB/s at the largest sizes, by {clock_name(cases)}"
+    return by_packet_type(cases[cases["size"] == most], "gb_per_s", title)
+
+
+@reading_of("pipes", every_case=True)
+def pipe_rates(cases: pd.DataFrame) -> Table:
+    """Every rate by the leading clock, the 72 cells of AMD's pipe test among them."""
+    return by_packet_type(on_leading_clock(cases), "gb_per_s", f"GB/s by {clock_name(cases)}")
+
+
+@reading_of("pipes", every_case=True)
+def pipe_host_rates(cases: pd.DataFrame) -> Table | None:
+    """The same by the host's clock, where that does not lead."""
+    if not has_device_clock(cases):
+        return None
+    return by_packet_type(on_leading_clock(cases), "host_gb_per_s", "GB/s by the host's clock")

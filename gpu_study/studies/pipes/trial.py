@@ -5,127 +5,88 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pyopencl as cl
-from numpy.typing import NDArray
 
-from ...definition import Trial
+from ...axes import size_text
 from ...device_info import DeviceInfo
 from ...errors import Skip
 from ...measure.calibration import fastest
-from ...measure.checking import Wrong
 from ...opencl.device import Device
-from ...opencl.launching import Action, Launch, in_turn
-from ...opencl.pipe import Pipe, ring_slots
+from ...opencl.launching import Action, in_turn
+from ...opencl.pipe import CONTROL_WORDS, MOST_PARTS, PIECE_BYTES, ring_slots
+from ...opencl.programs import BuildError
 from ...resources import KERNELS
-from ..shared.copy import block_bytes, block_shape, plain_copy
-from ..shared.words import POISON, SCRAMBLE, expected_words, failures_in
+from ...trial import Trial
+from ..shared.copy import block_bytes, block_shape, outruns_the_host, plain_copy
+from ..shared.words import first_words
 from . import PACKET_BYTES
+from .pairs import NativePair, PipePair
 
 GROUP = 64
-GROUPS_PER_UNIT = (4, 5, 6, 10, 12, 32)
+# A GPU is quickest with just too few work-items to swamp the cursors: atomics that queue up hold
+# back the packets behind them. Several cursors bear more.
+GROUPS_PER_CORE, UNORDERED_GROUPS_PER_CORE = (4, 5, 6, 10, 12, 32), (12, 24, 32)
+MOST_PASSES = 63
+CPU_PACKETS = 2**16  # in one launch: each takes a core some tens of nanoseconds
+SLOW_RESERVATIONS = 2**14  # in one launch: as many as the reference's largest pass makes
 PASS_KERNEL = KERNELS / "pipe_pass.cl"
 SUB_GROUP_PROBE = """kernel void probe(read_only pipe int p) {
     sub_group_commit_read_pipe(p, sub_group_reserve_read_pipe(p, 1)); }"""
 
 
-def passes_and_laps(info: DeviceInfo, size: int) -> tuple[int, int]:
+def passes_and_laps(info: DeviceInfo, size: int, most_bytes: float = math.inf) -> tuple[int, int]:
     """An odd number of passes, and how many times the data each pipe can hold.
 
     Intel's CPU runtime corrupts its heap when a pipe wraps. So where native pipes take part, every
-    transport gets room for all passes, and all have the same footprint.
+    transport gets room for all of its passes.
     """
-    budget = 2**22 if info.is_cpu else 2**29 if info.native_pipes else 2**32
-    passes = 2 ** min(max(round(math.log2(budget / size)), 1), 6) - 1
+    budget = 2**22 if info.is_cpu else 2**32
+    if info.native_pipes:
+        budget = min(budget, 2**29, info.memory // 32)
+    doublings = round(math.log2(min(budget, most_bytes) / size))
+    passes = min(2 ** max(doublings, 1) - 1, MOST_PASSES)
     return passes, (passes + 1) // 2 if info.native_pipes else 1
 
 
-def geometry(info: DeviceInfo, mode: str, size: int, dtype: str) -> tuple[dict[str, int], set[int]]:
-    """The pass kernel's shape, and the numbers of work-groups worth trying. Both transports alike.
-
-    A GPU is quickest with just too few work-items to swamp the cursors: atomics that queue up
-    hold back the packets behind them.
-    """
+def pass_shape(info: DeviceInfo, mode: str) -> dict[str, int]:
     if mode == "bulk":
-        shape = block_shape(info)
-        return shape | {"LOOPS": False}, {math.ceil(size / block_bytes(shape))}
-    groups = math.ceil(size / (PACKET_BYTES[dtype] * GROUP))
-    shape = {"LANES": GROUP, "DEPTH": 1, "LOOPS": not info.is_cpu}
-    if info.is_cpu:
-        return shape, {groups}
-    return shape, {min(groups, each * info.compute_units) for each in GROUPS_PER_UNIT}
+        return block_shape(info) | {"LOOPS": False}
+    return {"LANES": info.group_size(GROUP), "DEPTH": 1, "LOOPS": not info.is_cpu}
 
 
-class PipePair:
-    """Two pipes, and the untimed kernels that fill, empty and check them."""
-
-    def __init__(
-        self, device: Device, native: bool, dtype: str, packets: int, capacity: int
-    ) -> None:
-        self.device, self.packets, self.capacity = device, packets, capacity
-        self.defines = {"T": dtype, "NATIVE": native}
-        self.failures = device.upload(np.zeros(1, np.uint32))  # never reset: every sample counts
-        self.counts = device.output(2, np.uint32)
-        self.sorted = device.output(packets * PACKET_BYTES[dtype] // 4, np.uint32)
-        self.source, self.target = self.make(PACKET_BYTES[dtype])
-        self.is_used = False
-        self.fill_source = self.end("fill", self.source, packets, np.uint32(0))
-        self.poison_target = self.end("fill", self.target, capacity, np.uint32(POISON))
-
-    def make(self, packet_bytes: int) -> list[cl.MemoryObject]:
-        pipes = [Pipe(self.device.queue, f"V{packet_bytes}", self.capacity) for _ in "ab"]
-        self.rewinds: list[Action] = [pipe.reset for pipe in pipes]
-        return [pipe.buffer for pipe in pipes]
-
-    def ends_kernel(self, name: str, *args: object) -> tuple[cl.Kernel, int, int]:
-        lanes, block = (1, 4096) if self.device.info.is_cpu else (256, 2048)
-        shape = {"LANES": lanes, "BLOCK": block, **self.defines, **SCRAMBLE}
-        return self.device.kernel(KERNELS / "pipe_ends.cl", name, *args, **shape), lanes, block
-
-    def end(self, name: str, pipe: cl.MemoryObject, packets: int, last: object) -> Launch:
-        kernel, lanes, block = self.ends_kernel(name, pipe, np.uint32(packets), self.failures, last)
-        return self.device.launcher(kernel, math.ceil(packets / block) * lanes, lanes)
-
-    def single(self, name: str, *args: object) -> Launch:
-        return self.device.launcher(self.ends_kernel(name, *args)[0], 1, 1)
-
-    def reset(self) -> None:
-        rewind_source, rewind_target = self.rewinds
-        if self.is_used:
-            rewind_source()
-            rewind_target()
-        self.is_used = True
-        self.poison_target()
-        rewind_target()
-        self.fill_source()
-
-    def drained(self) -> NDArray[np.uint32]:
-        for which, pipe in enumerate((self.source, self.target)):
-            self.single("count", pipe, self.counts, np.uint32(which))()
-        left, arrived = self.counts()
-        if left or arrived != self.packets:
-            raise Wrong(f"of {self.packets:,} packets, {arrived:,} arrived and {left:,} stayed")
-        self.end("drain", self.target, self.packets, self.sorted)()
-        if failed := failures_in(self.device, self.failures):
-            raise Wrong(f"pipe operations failed in {failed:,} work-items")
-        return self.sorted.peek()
+def group_bytes(info: DeviceInfo, mode: str, dtype: str) -> int:
+    """What a work-group moves at a time."""
+    shape = pass_shape(info, mode)
+    return block_bytes(shape) if mode == "bulk" else shape["LANES"] * PACKET_BYTES[dtype]
 
 
-class NativePair(PipePair):
-    """Reused from sample to sample: a new pipe would pay for its page faults in the timed region.
-
-    Intel's ring has one slot more than its capacity, and that slot lies outside its memory. A
-    launch ends just before it, and a reservation that touches no packet steps over it.
-    """
-
-    def make(self, packet_bytes: int) -> list[cl.MemoryObject]:
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.HOST_NO_ACCESS
-        pipes = [cl.Pipe(self.device.context, flags, packet_bytes, self.capacity, ()) for _ in "ab"]
-        steps = ("discard", "skip_slot", "discard")
-        self.rewinds = [in_turn([self.single(name, pipe) for name in steps]) for pipe in pipes]
-        return [*pipes]
+def is_slow_native(info: DeviceInfo, transport: str) -> bool:
+    return transport == "native" and info.ways.slow_native_reservations
 
 
-def require_support(device: Device, native: bool, mode: str) -> None:
+def most_bytes_in_a_launch(info: DeviceInfo, transport: str, mode: str, dtype: str) -> float:
+    if is_slow_native(info, transport):
+        return SLOW_RESERVATIONS * group_bytes(info, mode, dtype)
+    return CPU_PACKETS * PACKET_BYTES[dtype] if info.is_cpu and mode != "bulk" else math.inf
+
+
+def group_counts(info: DeviceInfo, transport: str, mode: str, dtype: str, size: int) -> list[int]:
+    """The numbers of work-groups that are worth trying."""
+    needed = math.ceil(size / group_bytes(info, mode, dtype))
+    if not pass_shape(info, mode)["LOOPS"]:
+        return [needed]
+    if transport == "unordered":  # as many for each part
+        counts = [
+            each * info.cores // MOST_PARTS * MOST_PARTS for each in UNORDERED_GROUPS_PER_CORE
+        ]
+    elif is_slow_native(info, transport):  # every further contender slows all the others
+        counts = [info.cores, GROUPS_PER_CORE[0] * info.cores]
+    else:
+        counts = [each * info.cores for each in GROUPS_PER_CORE]
+    return sorted({min(count, needed) for count in counts})
+
+
+def require_support(device: Device, transport: str, mode: str) -> None:
+    native = transport == "native"
     if native and not device.info.native_pipes:
         raise Skip("the runtime has no native pipes")
     if mode == "sub_group" and not device.info.sub_groups:
@@ -138,52 +99,68 @@ def require_support(device: Device, native: bool, mode: str) -> None:
 def builds(device: Device, source: str) -> bool:
     try:
         device.kernel(source, "probe")
-    except cl.Error:
+    except BuildError:
         return False
     return True
 
 
 def through_pipes(
-    device: Device, native: bool, mode: str, dtype: str, size: int, passes: int, laps: int
+    device: Device, transport: str, mode: str, dtype: str, size: int, passes: int, laps: int
 ) -> Trial:
     packets = size // PACKET_BYTES[dtype]
-    pair = (NativePair if native else PipePair)(device, native, dtype, packets, packets * laps)
-    shape, group_counts = geometry(device.info, mode, size, dtype)
-    defines = {mode.upper(): 1, **shape, **pair.defines}
-
+    block = max(PIECE_BYTES, group_bytes(device.info, mode, dtype)) // PACKET_BYTES[dtype]
+    pair_type = NativePair if transport == "native" else PipePair
+    pair = pair_type(device, transport, dtype, packets, laps, block)
+    shape = pass_shape(device.info, mode)
+    macros = {mode.upper(): 1, "PIPE_ORDERED": transport != "unordered", **shape, **pair.macros}
     kernels = [
-        device.kernel(PASS_KERNEL, "pass", *ends, np.uint32(packets), pair.failures, **defines)
+        device.kernel(PASS_KERNEL, "pass", *ends, np.uint32(packets), pair.failures, **macros)
         for ends in ((pair.source, pair.target), (pair.target, pair.source))
     ]
 
     def all_passes(groups: str) -> Action:
         lanes = shape["LANES"]
         there, back = (device.launcher(kernel, int(groups) * lanes, lanes) for kernel in kernels)
-        return in_turn([there, *[back, there] * (passes // 2)])
+        round_trips = [back, there] * (passes // 2)
+        return in_turn([pair.note_use, there, *round_trips])
 
-    key, counts = f"groups {native} {mode} {dtype} {size}", map(str, sorted(group_counts))
-    groups = fastest(device, key, counts, all_passes, 1, pair.reset)
+    counts = map(str, group_counts(device.info, transport, mode, dtype, size))
+    key = f"groups {transport} {mode} {dtype} {size}"
+    on_device = outruns_the_host(device.info, size)
+    groups = fastest(device, key, counts, all_passes, 2 if on_device else 1, pair.reset, on_device)
     return Trial(
         all_passes(groups),
         pair.drained,
-        expected_words(device, size),
-        bytes_moved=2 * size,
+        first_words(size),
+        bytes_moved=2 * size * passes,
         reset=pair.reset,
-        poison=pair.sorted.poison,  # the pipes themselves are poisoned by every reset
+        poison=pair.poison,  # the pipes themselves are poisoned by every reset
         passes=passes,
+        queues=[device.queue],
+        cold=False,
+        facts={"capacity": pair.capacity, "passes": passes},
     )
 
 
 def pipes(device: Device, transport: str, mode: str, dtype: str, size: int) -> Trial:
-    passes, laps = passes_and_laps(device.info, size)
-    facts = {"capacity": size * laps // PACKET_BYTES[dtype], "passes": passes}
-    rings = []
-    if transport != "buffer":
-        require_support(device, transport == "native", mode)
-        rings = [size, *[ring_slots(size * laps) + 4096] * 2]
-    device.require(size * laps, size * laps, *rings, host=size * laps + ring_slots(size))
-    copy = plain_copy(device, size, passes, laps)
+    copy_passes, copy_laps = passes_and_laps(device.info, size)
+    facts = {"last_cache": device.info.last_cache}
+    copy_buffers = [size * copy_laps] * 2
     if transport == "buffer":
+        device.require(*copy_buffers)
+        copy = plain_copy(device, size, copy_passes, copy_laps)
+        facts |= {"capacity": size * copy_laps // PACKET_BYTES[dtype], "passes": copy_passes}
         return replace(copy, facts=copy.facts | facts)
-    trial = through_pipes(device, transport == "native", mode, dtype, size, passes, laps)
-    return replace(trial, facts=facts, baselines={"copy": copy})
+
+    require_support(device, transport, mode)
+    most = most_bytes_in_a_launch(device.info, transport, mode, dtype)
+    if is_slow_native(device.info, transport) and size > most:
+        raise Skip(f"above {size_text(int(most))}, this driver's native pipes could take seconds")
+    passes, laps = passes_and_laps(device.info, size, most)
+    ring = ring_slots(size * laps) + 4 * CONTROL_WORDS * MOST_PARTS
+    device.require(*copy_buffers, ring, ring, size)
+    copy = plain_copy(device, size, copy_passes, copy_laps)
+    trial = through_pipes(device, transport, mode, dtype, size, passes, laps)
+    return replace(
+        trial, facts=trial.facts | facts, baselines={"copy": copy}, device_baselines=["copy"]
+    )

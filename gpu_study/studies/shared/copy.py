@@ -8,25 +8,32 @@ from typing import NamedTuple
 import numpy as np
 import pyopencl as cl
 
-from ...definition import Trial
 from ...device_info import DeviceInfo
 from ...measure.calibration import fastest
 from ...opencl.device import Device
 from ...opencl.launching import Action, Launch, in_turn
 from ...opencl.loader import LOADER, check, handle
 from ...resources import KERNELS
-from .words import expected_words, word_maker
+from ...trial import Trial
+from .words import first_words, word_checker, word_maker
 
 COPY_KERNEL = KERNELS / "copy.cl"
 
 
 def block_shape(info: DeviceInfo) -> dict[str, int]:
     """copy.h's block. A CPU core streams best alone, and a GPU needs many loads in flight."""
-    return {"LANES": 1, "DEPTH": 4096} if info.is_cpu else {"LANES": 256, "DEPTH": 2}
+    if info.is_cpu:
+        return {"LANES": 1, "DEPTH": 4096}
+    return {"LANES": info.group_size(256), "DEPTH": 2}
 
 
 def block_bytes(shape: dict[str, int]) -> int:
     return 16 * shape["LANES"] * shape["DEPTH"]
+
+
+def outruns_the_host(info: DeviceInfo, size: int) -> bool:
+    """Whether all ways of making a pass may look alike to the host, which submits it."""
+    return not info.is_cpu and size < 2**24
 
 
 class Hop(NamedTuple):
@@ -80,25 +87,27 @@ def plain_copy(device: Device, size: int, passes: int = 1, laps: int = 1) -> Tri
 
     Like a pipe's packets, the data walks through buffers that are `laps` times its size.
     """
-    source, target = device.buffer(size * laps), device.output(size * laps // 4, np.uint32)
+    source, target = device.buffer(size * laps), device.buffer(size * laps)
     # By kernels, as a pipe is reset, so that both start with their data in the same caches.
-    poison = word_maker(device, target.buffer, size * laps, poison=True)
+    poison = word_maker(device, target, size * laps, poison=True)
     reset = in_turn([poison, word_maker(device, source, size)])
-    hops = back_and_forth(source, target.buffer, passes, laps)
+    hops = back_and_forth(source, target, passes, laps)
 
     ways = {
         "copy kernel": in_turn(copy_kernels(device, hops, size)),
         "runtime copy": in_turn(runtime_copies(device, hops, size)),
     }
-    way = fastest(device, f"copy {size} {passes} {laps}", ways, ways.__getitem__, 7, reset)
+    key, on_device = f"copy {size} {passes} {laps}", outruns_the_host(device.info, size)
+    way = fastest(device, key, ways, ways.__getitem__, 7, reset, on_device)
     return Trial(
         ways[way],
-        lambda: target.peek()[(laps - 1) * size // 4 :],
-        expected_words(device, size),
-        bytes_moved=2 * size,
+        word_checker(device, target, size, offset=(laps - 1) * size),
+        first_words(size),
+        bytes_moved=2 * size * passes,
         reset=reset,
         poison=poison,
         passes=passes,
         queues=[device.queue],
+        cold=False,
         facts={"mechanism": way},
     )

@@ -20,15 +20,22 @@ def tidy(case: Case) -> Case:
 
 
 def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
-    capacities, sizes = {
-        ("quick", True): ([20], [24]),
-        ("quick", False): ([24], [28]),
-        ("default", True): ([17, 20, 23], [25]),
-        ("default", False): ([21, 23, 24, 26], [30]),
-        ("full", True): ([17, 18, 20, 22, 23], [24, 26, 28]),
-        ("full", False): ([20, 21, 22, 23, 24, 25, 26], [28, 30]),
+    """A GPU's capacities lie about its last cache. A CPU's lie about the caches of its cores."""
+    cache = 20 if info.is_cpu else info.last_cache.bit_length() - 1
+    steps, powers = {
+        ("quick", True): ([0], [24]),
+        ("quick", False): ([-1], [28]),
+        ("default", True): ([-3, 0, 3], [25]),
+        ("default", False): ([-4, -2, -1, 1], [30]),
+        ("full", True): ([-3, -2, 0, 2, 3], [24, 26, 28]),
+        ("full", False): ([-5, -4, -3, -2, -1, 0, 1], [28, 30]),
     }[profile, info.is_cpu]
-    yield {"capacity": [2**power for power in capacities], "size": [2**power for power in sizes]}
+    # Three trials have a source and a target each, and two a ring. A ring is a little larger than
+    # its data, so it must fit one allocation twice over.
+    sizes = {info.fitting(2 * 2**power, buffers=3.75) // 2 for power in powers}
+    capacities = {min(2 ** max(cache + step, 0), max(sizes) // 2) for step in steps}
+    capacities = {max(capacity, SMALLEST_CAPACITY) for capacity in capacities}
+    yield {"capacity": sorted(capacities), "size": sorted(sizes)}
 
 
 def figures(row: Row, rounds: Rounds) -> Row:

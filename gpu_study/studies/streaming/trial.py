@@ -4,9 +4,10 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pyopencl as cl
 from numpy.typing import NDArray
 
-from ...definition import Trial
+from ...device_info import DeviceInfo
 from ...errors import Skip
 from ...measure.checking import Wrong
 from ...opencl import buffers
@@ -14,82 +15,127 @@ from ...opencl.device import Device
 from ...opencl.launching import Launch
 from ...opencl.pipe import Pipe, ring_slots
 from ...resources import KERNELS
+from ...trial import Trial
 from ..shared.copy import block_bytes, block_shape, plain_copy
-from ..shared.words import expected_words, failures_in, word_maker
+from ..shared.words import failures_in, first_words, word_checker, word_maker
 from . import PACKET, SMALLEST_CAPACITY
 
 ROOMY_CAPACITY = 2**23
 STREAM_KERNEL = KERNELS / "stream.cl"
+CPU_MEETING_POLLS, GPU_MEETING_POLLS = 2**26, 2**18  # a few tenths of a second
 
 
-def layout(device: Device, capacity: int | None) -> dict[str, int]:
-    shape = block_shape(device.info)
-    if capacity and not device.info.is_cpu:
+def layout(info: DeviceInfo, capacity: int | None) -> dict[str, int]:
+    shape = block_shape(info)
+    if capacity and not info.is_cpu:
         # With few work-groups, each must keep more loads in flight, as far as the ring has room.
         shape["DEPTH"] = 16 if capacity >= ROOMY_CAPACITY else 8
-    return shape | {"KEEP_IN_CACHE": bool(capacity) and device.compute_capability >= 8}
+    return shape | {"KEEP_IN_CACHE": bool(capacity) and info.compute_capability >= 8}
 
 
-def through_pipe(device: Device, size: int, capacity: int | None) -> Trial:
+def start_together(launches: list[Launch]) -> None:
+    for launch in launches:
+        launch()
+        launch.queue.flush()
+
+
+def kernels_meet(device: Device, queues: list[cl.CommandQueue]) -> bool:
+    """Whether two kernels on these queues run at the same time, in any of a few tries."""
+    polls = CPU_MEETING_POLLS if device.info.is_cpu else GPU_MEETING_POLLS
+    for _ in range(2):  # at the first, a driver may still be compiling
+        flags = np.zeros(3, np.uint32)
+        on_device = device.upload(flags)
+        device.wait()
+        launches = []
+        for side, queue in enumerate(queues):
+            arguments = (on_device, np.uint32(side), np.uint32(polls))
+            kernel = device.kernel(KERNELS / "stream_meet.cl", "meet", *arguments)
+            launches.append(Launch(queue, kernel, 1, 1))
+        start_together(launches)
+        device.wait()
+        cl.enqueue_copy(device.queue, flags, on_device)
+        if flags[2] == 2:
+            return True
+    return False
+
+
+class Stream:
     """With no capacity, the kernels take turns through a pipe that holds all of the data."""
-    together, shape = capacity is not None, layout(device, capacity)
-    block, packets = block_bytes(shape) // PACKET, size // PACKET
-    blocks = math.ceil(packets / block)
-    slots = capacity // PACKET if capacity else blocks * block
-    # So few that both kernels fit the device: a GPU's unit holds a group of each, a core only one.
-    resident = device.info.compute_units // (2 if device.info.is_cpu else 1)
-    groups = min(blocks, resident) if together else blocks
-    pipe = Pipe(device.queue, f"V{PACKET}", slots, together, block if together else 1)
-    source, target = device.buffer(size), device.output(size // 4, np.uint32)
-    failures = device.upload(np.zeros(1, np.uint32))
-    word_maker(device, source, size)()
 
-    def side(name: str, data: object) -> Launch:
-        arguments = (data, pipe, np.uint32(0), failures)
-        kernel = device.kernel(STREAM_KERNEL, name, *arguments, **pipe.macros, **shape)
-        queue = device.new_queue() if together else device.queue
-        launch = Launch(queue, kernel, groups * shape["LANES"], shape["LANES"])
+    def __init__(self, device: Device, size: int, capacity: int | None) -> None:
+        self.device, self.size, self.packets = device, size, size // PACKET
+        self.shape = layout(device.info, capacity)
+        block = block_bytes(self.shape) // PACKET
+        self.groups = math.ceil(self.packets / block)
+        if capacity:
+            self.pipe = Pipe(device.queue, f"V{PACKET}", capacity // PACKET, True, block)
+            # So few that both kernels fit the device, or one would wait for the other for ever.
+            resident = device.info.resident_groups(self.shape["LANES"])
+            self.groups = min(self.groups, resident // 2)
+        else:
+            self.pipe = Pipe(device.queue, f"V{PACKET}", self.groups * block)
+
+        source, target = device.buffer(size), device.buffer(size)
+        self.failures = device.upload(np.zeros(1, np.uint32))
+        self.poison_target = word_maker(device, target, size, poison=True)
+        self.checked = word_checker(device, target, size)
+        word_maker(device, source, size)()
+        self.sides = [self.side("produce", source), self.side("consume", target)]
+        self.queues = [side.queue for side in self.sides]
+
+    def side(self, name: str, data: cl.Buffer) -> Launch:
+        device, lanes = self.device, self.shape["LANES"]
+        arguments = (data, self.pipe, np.uint32(0), self.failures)
+        macros = {"PIPE_ORDERED": True, **self.pipe.macros, **self.shape}
+        kernel = device.kernel(STREAM_KERNEL, name, *arguments, **macros)
+        queue = device.new_queue() if self.pipe.streaming else device.queue
+        launch = Launch(queue, kernel, self.groups * lanes, lanes)
         launch()  # with no packets: a driver may compile now, for longer than the other side waits
         device.wait()
-        kernel.set_arg(2, np.uint32(packets))
+        kernel.set_arg(2, np.uint32(self.packets))
         return launch
 
-    sides = [side("produce", source), side("consume", target)]
+    def refuse_a_stall(self) -> None:
+        if not self.pipe.state().stalled:
+            return
+        if kernels_meet(self.device, self.queues):
+            raise Wrong("the stream stalled, though the device does run two kernels at once")
+        raise Skip("the device does not run two kernels at the same time")
 
-    def launch() -> None:
-        for one in sides:
-            one()
-            one.queue.flush()
+    def reset(self) -> None:
+        self.refuse_a_stall()
+        self.pipe.reset()
 
-    def reset() -> None:
-        if pipe.state().stalled:
-            raise Skip("the device did not run the producer and the consumer at the same time")
-        pipe.reset()
+    def poison(self) -> None:
+        self.refuse_a_stall()
+        buffers.poison(self.device, self.pipe.buffer)
+        self.poison_target()
+        self.pipe.reset()
 
-    def poison() -> None:
-        reset()
-        buffers.poison(device, pipe.buffer)
-        pipe.reset()
-        target.poison()
-
-    def arrived() -> NDArray[np.uint32]:
-        state = pipe.state()
-        reset()
-        if failures_in(device, failures) or state.packets or state.read < packets:
+    def arrived(self) -> NDArray[np.uint32]:
+        self.refuse_a_stall()
+        state = self.pipe.state()
+        if failures_in(self.device, self.failures) or state.packets or state.read < self.packets:
             raise Wrong(f"pipe operations failed, or the data did not pass the pipe: {state}")
-        return target.peek()
+        return self.checked()
 
-    expected, queues = expected_words(device, size), [one.queue for one in sides]
-    return Trial(launch, arrived, expected, 2 * size, reset=reset, poison=poison, queues=queues)
+    def trial(self) -> Trial:
+        return Trial(
+            lambda: start_together(self.sides),
+            self.arrived,
+            first_words(self.size),
+            bytes_moved=2 * self.size,
+            reset=self.reset,
+            poison=self.poison,
+            queues=list(dict.fromkeys(self.queues)),
+            cold=False,
+        )
 
 
 def streaming(device: Device, capacity: int, size: int) -> Trial:
-    if device.info.compute_units < 2:
-        raise Skip("one compute unit cannot run both kernels at once")
-    rings = (2 * capacity, ring_slots(size) + SMALLEST_CAPACITY)
-    device.require(*[size] * 6, *rings, host=size + ring_slots(size))
-    baselines = {
-        "sequence": through_pipe(device, size, None),
-        "copy": plain_copy(device, size),
-    }
-    return replace(through_pipe(device, size, capacity), baselines=baselines)
+    if device.info.resident_groups(layout(device.info, capacity)["LANES"]) < 2:
+        raise Skip("one core cannot run both kernels at once")
+    rings = (capacity + SMALLEST_CAPACITY + capacity // 1024, ring_slots(size) + SMALLEST_CAPACITY)
+    device.require(*[size] * 6, *rings)
+    baselines = {"sequence": Stream(device, size, None).trial(), "copy": plain_copy(device, size)}
+    return replace(Stream(device, size, capacity).trial(), baselines=baselines)
