@@ -5,6 +5,8 @@ CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command 
 PYTHON := python3
 RUN_PYTHON := .venv/bin/python -s
 GPU_STUDY := $(RUN_PYTHON) -m gpu_study
+# Not the notebooks: in a clone they are the user's to change. CI checks them.
+CODE := gpu_study tests benchmarks
 
 # A value reaches the program as one word, whatever it holds. Only the command line sets one:
 # names like PROFILE and DEVICE are often in the environment for other reasons.
@@ -12,7 +14,8 @@ is_given = $(findstring command line,$(origin $(1)))
 given = $(if $(call is_given,$(1)),$(value $(1)))
 quoted = '$(subst ','\'',$(1))'
 option = $(if $(call given,$(2)),--$(1) $(call quoted,$(call given,$(2))))
-VARIABLES := DEVICE PROFILE STUDIES PARAMS RESULTS LABEL RUN ONLY CONDA PYTHON
+switch = $(if $(filter-out 0 no false,$(call given,$(2))),--$(1))
+VARIABLES := DEVICE PROFILE STUDIES PARAMS RESULTS LABEL RESUME SOURCE RUN ONLY CONDA PYTHON
 unexport $(VARIABLES)
 GIVEN := $(foreach name,$(.VARIABLES),$(if $(call is_given,$(name)),$(name)))
 UNKNOWN := $(filter-out $(VARIABLES),$(GIVEN))
@@ -25,15 +28,16 @@ endif
 report: env
 	@$(GPU_STUDY) report $(call option,device,DEVICE) $(call option,profile,PROFILE) \
 		$(call option,studies,STUDIES) $(call option,params,PARAMS) $(call option,results,RESULTS) \
-		$(call option,label,LABEL) $(if $(call given,RUN),-- $(call quoted,$(call given,RUN)))
+		$(call option,label,LABEL) $(call option,resume,RESUME) $(call switch,source,SOURCE) \
+		$(if $(call given,RUN),-- $(call quoted,$(call given,RUN)))
 
 lab: env
 	@$(GPU_STUDY) lab
 
 test: env
 	@scripts/environment dev
-	$(RUN_PYTHON) -m ruff check .
-	$(RUN_PYTHON) -m ruff format --check .
+	$(RUN_PYTHON) -m ruff check $(CODE)
+	$(RUN_PYTHON) -m ruff format --check $(CODE)
 	$(RUN_PYTHON) -m mypy
 	$(RUN_PYTHON) -m pytest
 

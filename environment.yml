@@ -20,12 +20,15 @@ dependencies:
   - loky>=3.5.5
   - matplotlib-base>=3.9
   - mistune>=3.0.2
+  - nbclient>=0.10
   - nbformat>=5.10.4
   - numpy>=2.0
   - nvidia-ml-py>=12.560
   - pandas>=2.2.3
   - papermill>=2.6
+  - pillow>=10.0
   - psutil>=6.0
+  - pygments>=2.17
   - pyopencl>=2025.1
   - pyyaml>=6.0.2
   - scipy>=1.14

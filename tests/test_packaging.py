@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -53,6 +54,17 @@ def test_make_refuses_a_misspelt_variable():
     )
     assert done.returncode == 2
     assert "Unknown variable PROFIL" in done.stderr and "PROFILE" in done.stderr
+
+
+def test_make_hands_each_value_on_as_one_word():
+    given = ["DEVICE=0,2", "STUDIES=Jo's $tudy.py", "SOURCE=1"]
+    done = subprocess.run(
+        ["make", "-n", "report", *given], cwd=ROOT, capture_output=True, text=True
+    )
+    words = shlex.split(
+        done.stdout.replace("\\\n", " ").split("gpu_study report")[1].split("\n")[0]
+    )
+    assert words == ["--device", "0,2", "--studies", "Jo's $tudy.py", "--source"]
 
 
 @pytest.mark.parametrize("name", ["h100", "cpu"])
