@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import cycle
 
 import pyopencl as cl
@@ -10,9 +11,11 @@ from ..axes import choose
 from ..errors import Skip
 from .command_buffer import CommandBuffer
 from .device import Device
-from .engines import Engine
+from .engines import Engine, Part
 from .launching import Launch
 from .loader import LOADER, check, handle
+from .pattern_names import POOLS
+from .probe import describe
 
 
 @dataclass
@@ -23,6 +26,35 @@ class Submission:
     mechanism: str
     prepare: Callable[[], None] = lambda: None
     queues: list[cl.CommandQueue] = field(default_factory=list)
+    waits: bool = False  # `launch` returns only when the kernels have ended
+
+    @property
+    def busy_queues(self) -> list[cl.CommandQueue]:
+        """Those that are still to be waited for after `launch`."""
+        return [] if self.waits else self.queues
+
+
+class EventLaunch(Launch):
+    """A launch that makes an event when it is called."""
+
+    @classmethod
+    def like(cls, other: Launch) -> "EventLaunch":
+        return cls(other.queue, other.kernel, other.global_size, other.local_size, other.offset)
+
+    def __call__(self) -> None:
+        self.with_event()
+
+
+class BorrowedDevice(Device):
+    """Another program's context, with as much of a Device as the patterns need."""
+
+    def __init__(self, context: cl.Context) -> None:
+        self.context = context
+        self.info = describe(context.devices[0], 0)
+        self.queue = cl.CommandQueue(context, context.devices[0])
+        self.queues, self.held = [], []
+        self.engines = [engine for part in context.devices for engine in Part(part, []).engines()]
+        self.in_parts = self
 
 
 class Submitter:
@@ -47,8 +79,10 @@ class Submitter:
         self, kernels: Sequence[Launch], queues: list[cl.CommandQueue], then: Callable[..., object]
     ) -> Callable[[], None]:
         """Deal the kernels out to the queues, calling `then(queue)` after each."""
-        placed = [kernel.on(queue) for kernel, queue in zip(kernels, cycle(queues))]
-        steps = [(launch.with_event if self.events else launch, launch.queue) for launch in placed]
+        steps = []
+        for kernel, queue in zip(kernels, cycle(queues)):
+            placed = kernel.on(queue)
+            steps.append((placed.with_event if self.events else placed, queue))
 
         def submit() -> None:
             for launch, queue in steps:
@@ -93,7 +127,11 @@ def multiple_list(on: Submitter, kernels: Sequence[Launch]) -> Submission:
 def lists(on: Submitter, groups: list[Sequence[Launch]]) -> Submission:
     queue = on.queue(out_of_order=True)
     placed = [[kernel.on(queue) for kernel in group] for group in groups]
-    return (recorded if on.device.info.command_buffers else held)(on, queue, placed)
+    if on.device.info.command_buffers:
+        return recorded(on, queue, placed)
+    if on.device.info.ways.stalls_behind_user_events:
+        return flushed_once(on, queue, [launch for group in placed for launch in group])
+    return held(on, queue, placed)
 
 
 def recorded(on: Submitter, queue: cl.CommandQueue, groups: list[list[Launch]]) -> Submission:
@@ -122,12 +160,26 @@ def held(on: Submitter, queue: cl.CommandQueue, groups: list[list[Launch]]) -> S
         try:
             for gate, group in zip(gates, groups, strict=True):
                 for launch in group:
-                    launch.with_event([gate]) if on.events else launch.after(gate)
+                    if on.events:
+                        launch.with_event([gate])
+                    else:
+                        launch.after(gate)
         finally:  # a gate left shut would hang the queue
             for gate in gates:
                 gate.set_status(cl.command_execution_status.COMPLETE)
 
     return Submission(submit, "held behind user events (substitute)", prepare)
+
+
+def flushed_once(on: Submitter, queue: cl.CommandQueue, kernels: list[Launch]) -> Submission:
+    """Where a held batch would run in turn, a list is what a queue gathers until its flush."""
+    enqueue_all = on.each(kernels, [queue], lambda queue: None)
+
+    def submit() -> None:
+        enqueue_all()
+        queue.flush()
+
+    return Submission(submit, "one queue, flushed once (substitute)")
 
 
 def multiple_queue(on: Submitter, kernels: Sequence[Launch]) -> Submission:
@@ -173,29 +225,74 @@ def replay(on: Submitter, kernels: Sequence[Launch]) -> Submission:
     return Submission(submit, "replayed command buffer")
 
 
-PATTERNS = {
-    pattern.__name__: pattern
-    for pattern in (
-        *(serial, immediate, immediate_barrier, batched, multiple_list),
-        *(multiple_queue, multiple_queue_events, multiple_engine, in_order, replay),
-    )
-}
+def queue_pool(queues: list[cl.CommandQueue], launches: list[Launch]) -> Callable[[], None]:
+    """Deal the launches out to a few in-order queues. The result runs them all, and waits."""
+    dealt = [launch.on(queue) for launch, queue in zip(launches, cycle(queues))]
+
+    def run_all() -> None:
+        for launch in dealt:
+            launch()  # makes no event
+        for queue in queues:  # all must have started before the first is waited for
+            queue.flush()
+        for queue in queues:
+            queue.finish()
+
+    return run_all
+
+
+def pool(size: int, on: Submitter, kernels: Sequence[Launch]) -> Submission:
+    """At most `size` in-order queues, each flushed once."""
+    queues = [on.queue() for _ in kernels[:size]]
+    launches = [EventLaunch.like(kernel) if on.events else kernel for kernel in kernels]
+    return Submission(queue_pool(queues, launches), f"pool of {len(queues)}", waits=True)
+
+
+Pattern = Callable[[Submitter, Sequence[Launch]], Submission | Callable[[], object]]
+
+NAMED: list[Pattern] = [
+    serial,
+    immediate,
+    immediate_barrier,
+    batched,
+    multiple_list,
+    multiple_queue,
+    multiple_queue_events,
+    multiple_engine,
+    in_order,
+    replay,
+]
+PATTERNS: dict[str, Pattern] = {pattern.__name__: pattern for pattern in NAMED}
+PATTERNS |= {name: partial(pool, size) for name, size in POOLS.items()}
 
 
 def submit(
-    device: Device,
-    pattern: str,
+    device: Device | cl.Context,
+    pattern: str | Pattern,
     kernels: Sequence[Launch],
     events: bool = False,
     profiling: bool = False,
 ) -> Submission:
-    """Arrange independent launches in one of the submission patterns, inside a study.
+    """Arrange independent launches in one of the submission patterns.
+
+    Args:
+        device: A study's device, or the context of any pyopencl program.
+        pattern: Its name, or a function like those that `gs.source` shows.
 
     Example:
         way = gs.submit(device, "multiple_queue", launches)
         gs.Trial(launch=way.launch, reset=way.prepare, result=output, expected=answer)
     """
-    on = Submitter(device, events, profiling)
-    submission = PATTERNS[choose("pattern", pattern, PATTERNS)](on, kernels)
-    submission.queues = on.queues
-    return submission
+    kernels = list(kernels)
+    if not kernels or not all(isinstance(kernel, Launch) for kernel in kernels):
+        raise TypeError("a pattern takes a list of gs.Launch, such as device.launcher gives")
+    if not callable(pattern):
+        pattern = PATTERNS[choose("pattern", pattern, PATTERNS)]
+    host = BorrowedDevice(device) if isinstance(device, cl.Context) else device
+    on = Submitter(host, events, profiling)
+    way = pattern(on, kernels)
+    if callable(way):
+        way = Submission(way, "your own")
+    if not isinstance(way, Submission):
+        raise TypeError("a pattern must return the function that submits the kernels")
+    way.queues = on.queues
+    return way

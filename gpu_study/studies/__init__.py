@@ -3,9 +3,11 @@
 from importlib import import_module
 
 from ..definition import Study
+from . import every_pattern
 
 NAMES = [
     "submission",
+    "break_even",
     "latency",
     "overlap",
     "pipes",
@@ -16,4 +18,4 @@ NAMES = [
 ]
 BUILT_IN: dict[str, Study] = {name: import_module(f".{name}", __name__).STUDY for name in NAMES}
 # What studies of the user's can share, by `Study.kind`: a stored run is read without their code.
-KINDS: dict[str, Study] = {}
+KINDS: dict[str, Study] = {every_pattern.KIND.name: every_pattern.KIND}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...axes import Choice, Count
 from ...definition import Grid, Row, study_in
 from ...device_info import DeviceInfo
+from ...opencl.pattern_names import NAMES
 from ...store.folder import MAIN
 from ...store.intervals import estimate
 from ...store.rounds import Rounds
@@ -15,7 +16,7 @@ EVENTS = ["off", "on", "profiling"]
 
 def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
     # With `events` as an axis, multiple_queue_events says nothing new.
-    usual = [name for name in ALL_PATTERNS if name not in ("multiple_queue_events", "fused")]
+    usual = [name for name in NAMES if name != "multiple_queue_events"]
     yield {"pattern": usual, "n": [64] if profile == "quick" else [1, 64], "events": EVENTS}
 
 
@@ -27,6 +28,6 @@ STUDY = study_in(
     __name__,
     axes={"pattern": Choice(ALL_PATTERNS), "n": Count(MAX_N), "events": Choice(EVENTS)},
     plan=plan,
-    columns={"us_per_launch": ""},
+    columns={"us_per_launch": "", "mechanism": ""},
     figures=figures,
 )

@@ -7,6 +7,8 @@ from ..submission.plots import pattern_label
 
 __all__ = ["latency"]
 
+ROW_HEIGHT = 0.84  # of one pattern's bars together
+
 mark_of = marks_for(["off", "on", "profiling"])
 
 
@@ -24,10 +26,9 @@ def latency(cases: pd.DataFrame) -> Plot:
     for axes, n in zip(grid[0], counts, strict=True):
         for index, kind in enumerate(kinds):
             rows = cases[(cases.n == n) & (cases.events == kind)]
-            height = 0.84 / len(kinds)
-            places = [
-                list(labels).index(one) - 0.42 + (index + 0.5) * height for one in rows.pattern
-            ]
+            height = ROW_HEIGHT / len(kinds)
+            shift = (index + 0.5) * height - ROW_HEIGHT / 2
+            places = [list(labels).index(pattern) + shift for pattern in rows.pattern]
             style = {"height": height, "color": mark_of(kind)["color"], "label": names[kind]}
             bars(axes, places, rows, "us_per_launch", **style)
         row_names(axes, [label.replace(" (", "\n(") for label in labels.values()])

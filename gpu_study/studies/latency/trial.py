@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ...definition import Trial
 from ...errors import Skip
 from ...opencl.device import Device
+from ...trial import Trial
 from ..shared.busy import host_for, tiny_tasks
 
 

@@ -11,12 +11,14 @@ from ..shared.sizes import MAX_SIZE, whole
 
 COMMANDS = ["kernel+upload", "kernel+download", "upload+download", "kernel+upload+download"]
 ENGINES = ["default", "copy", "compute"]
+BUFFERS, HOST_ARRAYS = 2, 5  # each of `size` bytes
 
 
 def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
     powers = {"quick": [22], "default": [20, 24], "full": [20, 24, 28]}[profile]
     engines = ENGINES[1:] if info.copy_engines else ENGINES[:1]
-    yield {"commands": COMMANDS, "size": [2**power for power in powers], "engine": engines}
+    sizes = [info.fitting(2**power, BUFFERS, HOST_ARRAYS) for power in powers]
+    yield {"commands": COMMANDS, "size": sizes, "engine": engines}
 
 
 def figures(row: Row, rounds: Rounds) -> Row:

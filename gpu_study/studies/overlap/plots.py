@@ -9,6 +9,10 @@ from ...report.drawing import BLUE, INK, Plot, bars, legend, ok, panels, plot_of
 __all__ = ["overlap"]
 
 
+def row_name(commands: str, engine: str) -> str:
+    return commands if engine == "default" else f"{commands}\non a {engine} engine"
+
+
 @plot_of("overlap")
 def overlap(cases: pd.DataFrame) -> Plot:
     """The gain from issuing commands together, against the most that they could gain."""
@@ -24,10 +28,7 @@ def overlap(cases: pd.DataFrame) -> Plot:
         axes.barh(places, limits, 0.6, color="#e2e2e2", label="best possible")
         bars(axes, places, rows, "speedup", height=0.6, color=BLUE, label="measured")
         axes.axvline(1, color=INK, linestyle=":", linewidth=1, label="no overlap")
-        row_names(
-            axes,
-            [name + f"\non a {engine} engine" * (engine != "default") for name, engine in keys],
-        )
+        row_names(axes, [row_name(*key) for key in keys])
         axes.set(title=size_text(size), xlabel="speedup")
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     legend(figure)

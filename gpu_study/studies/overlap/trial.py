@@ -1,20 +1,25 @@
 """A kernel and copies on queues of their own, together and in sequence."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyopencl as cl
+from numpy.typing import NDArray
 
-from ...definition import Trial
 from ...errors import Skip
 from ...measure.calibration import least_seconds
 from ...opencl.device import Device
 from ...opencl.engines import Engine
-from ...opencl.launching import in_turn
+from ...opencl.launching import Action, in_turn
 from ...opencl.transfer import downloading, uploading
-from ..shared.busy import Tasks, steps_for
+from ...trial import Trial
+from ..shared.busy import BareTasks, steps_for
 from ..shared.words import POISON, expected_words
+from . import BUFFERS, HOST_ARRAYS
+
+LONGEST_KERNEL = 0.5  # some GPUs are reset after 2 s in one kernel
 
 
 def engines_for(device: Device, engine: str) -> tuple[Device, list[Engine | None]]:
@@ -29,59 +34,72 @@ def engines_for(device: Device, engine: str) -> tuple[Device, list[Engine | None
     return device.in_parts, [compute, copiers[0], copiers[-1]]
 
 
-def transfers(device: Device, size: int, up: cl.CommandQueue, down: cl.CommandQueue) -> list[Trial]:
+@dataclass
+class Command:
+    """One of the things that may overlap, with its own queue and its own answer."""
+
+    queue: cl.CommandQueue
+    enqueue: Action
+    result: Action
+    expected: NDArray[np.uint32]
+    poison: Action
+
+
+def transfers(
+    device: Device, size: int, up: cl.CommandQueue, down: cl.CommandQueue
+) -> tuple[Command, Command]:
     data = expected_words(device, size)
-    sent, received = device.cached(
-        ("pinned pair", size), lambda: tuple(device.pinned(len(data), np.uint32) for _ in range(2))
-    )
-    sent[:] = data
+
+    def pinned_pair() -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+        sent = device.pinned(len(data), np.uint32)
+        sent[:] = data
+        return sent, device.pinned(len(data), np.uint32)
+
+    sent, received = device.cached(("pinned pair", size), pinned_pair)
     there, source = device.output(len(data), np.uint32), device.upload(sent)
     device.wait()
+    upload = uploading(up, there.buffer, sent)
     download = downloading(down, source, received)
-    return [
-        Trial(uploading(up, there.buffer, sent), there, data, queues=[up]),
-        Trial(
-            download,
-            lambda: received,
-            data,
-            poison=lambda: received.fill(POISON),
-            queues=[down],
-        ),
-    ]
+    return (
+        # Only the kernel's output would disturb the peek, and that is read first.
+        Command(up, upload, there.peek, data, there.poison),
+        Command(down, download, lambda: received, data, partial(received.fill, POISON)),
+    )
 
 
-def combined(parts: list[Trial], after_each: Callable[[cl.CommandQueue], None]) -> Trial:
-    queues = [queue for part in parts for queue in part.queues or []]
-
+def issued(commands: dict[str, Command], after_each: Callable[[cl.CommandQueue], None]) -> Trial:
     def launch() -> None:
-        for part, queue in zip(parts, queues, strict=True):
-            part.launch()
-            after_each(queue)
-        for queue in queues:
-            queue.finish()
+        for command in commands.values():
+            command.enqueue()
+            after_each(command.queue)
+        for command in commands.values():
+            command.queue.finish()
 
-    def outputs() -> list[object]:
-        return [part.result() for part in parts]
-
-    def all_right(results: list[object], answers: list[object]) -> bool:
-        return all(map(np.array_equal, results, answers))  # type: ignore[arg-type]
-
-    answers = [part.expected for part in parts]
-    poison = in_turn([part.poison for part in parts if part.poison])
-    return Trial(launch, outputs, answers, check=all_right, poison=poison, queues=[])
+    return Trial(
+        launch,
+        result={name: command.result for name, command in commands.items()},
+        expected={name: command.expected for name, command in commands.items()},
+        poison=in_turn([command.poison for command in commands.values()]),
+        queues=[],
+        device_clock=False,
+    )
 
 
 def overlap(device: Device, commands: str, size: int, engine: str) -> Trial:
-    device.require(size, size, host=5 * size)
+    device.require(*[size] * BUFFERS, host=HOST_ARRAYS * size)
     host, engines = engines_for(device, engine)
     compute, up, down = (host.new_queue(engine=one) for one in engines)
     upload, download = transfers(host, size, up, down)
     # A kernel as long as a copy leaves the most to gain.
-    length = device.calibrated(f"upload seconds {size}", lambda: least_seconds(host, upload.launch))
-    tasks = Tasks(host, 1, 1, steps_for(device, 1, length))
-    kernel = Trial(tasks.fused().on(compute), tasks.results, tasks.expected, queues=[compute])
-    parts = {"kernel": kernel, "upload": upload, "download": download}
-    chosen = {name: parts[name] for name in commands.split("+")}
-    baselines = {name: combined([part], cl.CommandQueue.flush) for name, part in chosen.items()}
-    baselines["sequence"] = combined([*chosen.values()], cl.CommandQueue.finish)
-    return replace(combined([*chosen.values()], cl.CommandQueue.flush), baselines=baselines)
+    copying = device.calibrated(
+        f"upload seconds {size}", lambda: least_seconds(host, upload.enqueue)
+    )
+    task = BareTasks(host, 1, 1, steps_for(device, 1, min(copying, LONGEST_KERNEL)))
+    results = task.results
+    kernel = Command(compute, task.fused().on(compute), results, task.expected, results.poison)
+    known = {"kernel": kernel, "upload": upload, "download": download}
+    chosen = {name: known[name] for name in commands.split("+")}
+    flush, finish = cl.CommandQueue.flush, cl.CommandQueue.finish
+    baselines = {name: issued({name: command}, flush) for name, command in chosen.items()}
+    baselines["sequence"] = issued(chosen, finish)
+    return replace(issued(chosen, flush), baselines=baselines)

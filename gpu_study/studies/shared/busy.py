@@ -1,9 +1,9 @@
 """The busy kernel of the submission studies: tasks of a known length, with a known answer."""
 
 import numpy as np
+import pyopencl as cl
 from numpy.typing import NDArray
 
-from ...definition import Trial
 from ...errors import Skip
 from ...measure.calibration import least_seconds
 from ...measure.checking import Wrong
@@ -11,9 +11,11 @@ from ...opencl.device import Device
 from ...opencl.launching import Launch
 from ...opencl.patterns import Submission, submit
 from ...resources import KERNELS
+from ...trial import Trial
 
 FACTOR, INCREMENT = 1_664_525, 1_013_904_223  # of full period: no other step count gives the same
 MOST_STEPS = 2**32 - 1
+LONG_ENOUGH = 2e-3  # seconds, to hide the cost of the launch
 BUSY_KERNEL = KERNELS / "busy.cl"
 
 
@@ -24,16 +26,17 @@ def chain(starts: NDArray[np.uint32], steps: int) -> NDArray[np.uint32]:
     return starts * (power % 2**32) + INCREMENT * series % 2**32
 
 
-class Tasks:
+class BareTasks:
+    """`count` tasks of one work-group each."""
+
     def __init__(self, device: Device, count: int, group_size: int, steps: int) -> None:
         self.device, self.count, self.group_size = device, count, group_size
         self.results = device.output(count * group_size, np.uint32)
-        self.tickets = device.output(2 * count, np.uint32)
-        self.counter = device.upload(np.zeros(1, np.uint32))
-        numbers = map(np.uint32, (steps, FACTOR, INCREMENT, 0))
-        buffers = (self.results, self.counter, self.tickets)
-        self.kernel = device.kernel(BUSY_KERNEL, "busy", *buffers, *numbers)
         self.expected = chain(np.arange(count * group_size, dtype=np.uint32), steps)
+        self.kernel = self.build([np.uint32(number) for number in (steps, FACTOR, INCREMENT, 0)])
+
+    def build(self, numbers: list[np.uint32]) -> cl.Kernel:
+        return self.device.kernel(BUSY_KERNEL, "bare", self.results, *numbers)
 
     def launches(self) -> list[Launch]:
         group, queue = self.group_size, self.device.queue
@@ -52,7 +55,24 @@ class Tasks:
         return submit(self.device, pattern, self.launches(), events, profiling)
 
     def trial(self, way: Submission) -> Trial:
-        return Trial(way.launch, self.results, self.expected, reset=way.prepare, queues=way.queues)
+        return Trial(
+            way.launch,
+            self.results,
+            self.expected,
+            reset=way.prepare,
+            queues=way.busy_queues,
+            device_clock=False,  # what the host does is the subject
+        )
+
+
+class Tasks(BareTasks):
+    """Tasks that also record the order in which they started and ended."""
+
+    def build(self, numbers: list[np.uint32]) -> cl.Kernel:
+        self.tickets = self.device.output(2 * self.count, np.uint32)
+        counter = self.device.upload(np.zeros(1, np.uint32))
+        buffers = (self.results, counter, self.tickets)
+        return self.device.kernel(BUSY_KERNEL, "busy", *buffers, *numbers)
 
     def order(self) -> NDArray[np.uint32]:
         """Each task's start and end in the last launch, as places in one order from 0."""
@@ -63,15 +83,16 @@ class Tasks:
         return tickets.reshape(-1, 2)
 
     def in_flight(self) -> int:
-        changes = np.tile([1, -1], self.count)[self.order().ravel().argsort()]
+        """The most tasks that had started and not yet ended."""
+        starts, ends = self.order().T
+        changes = np.zeros(2 * self.count, int)
+        changes[starts], changes[ends] = 1, -1
         return int(changes.cumsum().max())
 
 
-def tiny_tasks(device: Device, count: int) -> Tasks:
-    tasks = Tasks(device, count, group_size=1, steps=1)
-    numbers = map(np.uint32, (FACTOR, INCREMENT))
-    tasks.kernel = device.kernel(BUSY_KERNEL, "tiny", tasks.results, *numbers)
-    return tasks
+def tiny_tasks(device: Device, count: int) -> BareTasks:
+    """The least that a launch can do and still be checked."""
+    return BareTasks(device, count, group_size=1, steps=1)
 
 
 def host_for(device: Device, pattern: str, study: str) -> Device:
@@ -86,11 +107,12 @@ def steps_for(device: Device, group_size: int, seconds: float) -> int:
 
     def steps_per_second() -> float:
         steps = 1024
-        while (took := least_seconds(device, Tasks(device, 1, group_size, steps).fused())) < 2e-3:
-            if steps > MOST_STEPS // 4:
-                raise Wrong("the busy kernel takes no time, however many steps it is given")
+        while steps <= MOST_STEPS:
+            took = least_seconds(device, Tasks(device, 1, group_size, steps).fused())
+            if took >= LONG_ENOUGH:
+                return steps / took
             steps *= 4
-        return steps / took
+        raise Wrong("the busy kernel takes no time, however many steps it is given")
 
     rate = device.calibrated(f"steps per second {group_size}", steps_per_second)
     return min(max(1, round(rate * seconds)), MOST_STEPS)

@@ -1,59 +1,58 @@
 """Which ways of submitting N kernels run them at once."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
 from typing import Any
 
 from ...axes import Choice, Count
 from ...definition import Case, Grid, Row, study_in
 from ...device_info import DeviceInfo
+from ...opencl.pattern_names import IN_TURN, NAMES, POOLS
 from ...store.folder import MAIN
 from ...store.intervals import SERIAL_BELOW, Estimate, verdict
 from ...store.noise import DRIFT
 from ...store.rounds import Rounds
 
-PATTERNS = [
-    "serial",
-    "immediate",
-    "immediate_barrier",
-    "batched",
-    "multiple_list",
-    "multiple_queue",
-    "multiple_queue_events",
-    "multiple_engine",
-    "fused",
-]
-ALL_PATTERNS = [*PATTERNS[:-1], "in_order", "replay", "fused"]
+PATTERNS = [*(name for name in NAMES if name not in ("in_order", "replay")), "fused"]
+ALL_PATTERNS = [*NAMES, *POOLS, "fused"]
 MAX_N = 4096
+MOST_PLANNED = 128
+USUAL_N = 4  # that of the common concurrency tests
 FEW = 8
+MOST_IN_TURN = {"quick": FEW, "default": FEW, "full": 32}
+
+
+def counts_for(profile: str, info: DeviceInfo) -> list[int]:
+    if profile == "quick":
+        return [1, 2, 4] if info.is_cpu else [1, 4, 32]
+    top = MOST_PLANNED
+    if info.is_cpu:  # past a few kernels for each core, nothing changes
+        per_core = 4 if profile == "full" else 2
+        top = min(max(per_core * info.compute_units, USUAL_N), MOST_PLANNED)
+    counts = [2**power for power in range(top.bit_length())]
+    if profile == "full":
+        return counts
+    left_out = (1, 16, 64) if info.is_cpu else (1, 2, 16, 64)
+    return [n for n in counts if n not in left_out or n == counts[-1]]
 
 
 def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
-    top = (
-        min(max((4 if profile == "full" else 2) * info.compute_units, 4), 128)
-        if info.is_cpu
-        else 128
-    )
-    counts = [2**power for power in range(top.bit_length())]
-    if profile == "quick":
-        yield {
-            "pattern": PATTERNS,
-            "n": [1, 2, 4] if info.is_cpu else [1, 4, 32],
-            "group_size": [1],
-        }
-        return
+    wide = info.group_size(256)
+    groups = [1, wide] if profile == "full" else [1]
+    yield {"pattern": PATTERNS, "n": counts_for(profile, info), "group_size": groups}
     if profile == "default":
-        left_out = (16, 64) if info.is_cpu else (2, 16, 64)
-        counts = [n for n in counts if n not in left_out or n == counts[-1]]
-    yield {"pattern": PATTERNS, "n": counts, "group_size": [1, 256]}
+        # Wide groups have given the same curves wherever they were tried, so a sample will do.
+        sample = ["immediate", "multiple_queue", "fused"]
+        yield {"pattern": sample, "n": [USUAL_N], "group_size": [wide]}
     if profile == "full" and not info.is_cpu:
-        beyond = ["multiple_queue", "fused"]
-        yield {"pattern": beyond, "n": [256], "group_size": [1, 256]}
-        yield {"pattern": ["fused"], "n": [512, 1024], "group_size": [1, 256]}
+        yield {"pattern": ["multiple_queue", "fused"], "n": [256], "group_size": groups}
+        yield {"pattern": ["fused"], "n": [512, 1024], "group_size": groups}
 
 
 def trim(case: Case, settings: Mapping[str, Any], records: Sequence[Row]) -> str | None:
     """Many kernels that run in turn take long, and say no more than a few do."""
-    if settings["profile"] == "full" or "n" in settings["axes"]["submission"] or case["n"] <= FEW:
+    most = MOST_IN_TURN[settings["profile"]]
+    if "n" in settings["axes"]["submission"] or case["n"] <= most:
         return None
     in_flight = [
         record["facts"]["in_flight"]
@@ -63,27 +62,42 @@ def trim(case: Case, settings: Mapping[str, Any], records: Sequence[Row]) -> str
         and record["case"]["n"] > 1
     ]
     if max(in_flight, default=0) == 1:
-        return f"one kernel at a time was in flight, so this profile stops at N = {FEW}"
+        return f"one kernel at a time was in flight, so this profile stops at N = {most}"
     return None
+
+
+def witness_agrees(in_flight: int, speedup: Estimate, limit: Estimate) -> bool:
+    """Overlap cannot gain more than was in flight, and should gain where the device has room."""
+    too_few = speedup.low > SERIAL_BELOW * in_flight
+    no_gain = in_flight > 1 and speedup.high < SERIAL_BELOW <= limit.value
+    return not (too_few or no_gain)
+
+
+def pattern_verdict(pattern: str, speedup: Estimate, limit: Estimate) -> str:
+    """Where the device itself runs nothing at once, a pattern that tries to is not to blame."""
+    if limit.value < SERIAL_BELOW and pattern not in IN_TURN:
+        return "unclear"
+    return "serial" if speedup.high < SERIAL_BELOW else verdict(speedup, limit)
 
 
 def figures(row: Row, rounds: Rounds) -> Row:
     n, t1, tn = row["n"], row["kernel_seconds"], row["seconds"]
     speedup = rounds.ratio("kernel").times(n)
-    has_ceiling = "fused_seconds" in row  # `fused` is its own
-    limit = rounds.ratio("kernel", "fused").times(n) if has_ceiling else speedup
-    if has_ceiling:  # t1 holds the pattern's own overhead, which must not lift the ceiling past N
-        limit = Estimate(*(min(end, n) for end in limit))
+    limit = speedup  # `fused` is its own ceiling
+    if "fused_seconds" in row:
+        # t1 holds the pattern's own overhead, which must not lift the ceiling past N.
+        fused = rounds.ratio("kernel", "fused").times(n)
+        limit = Estimate(*(min(end, n) for end in fused))
     best = n * min(map(min, rounds.of("kernel"))) / min(map(min, rounds.of(MAIN)))
-    # Overlap cannot gain more than was in flight, and what was in flight should gain something.
-    too_few = speedup.low > SERIAL_BELOW * row["in_flight"]
-    no_gain = row["in_flight"] > 1 and speedup.high < SERIAL_BELOW
+    agrees = witness_agrees(row["in_flight"], speedup, limit)
     drift = rounds.drift("kernel")
     return speedup.columns("speedup") | {
         "speedup_best": best,
         "speedup_limit": limit.value,
-        "verdict": verdict(speedup, limit),
-        "witness_agrees": not (too_few or no_gain),
+        "verdict": pattern_verdict(row["pattern"], speedup, limit) if agrees else "unclear",
+        "witness_agrees": agrees,
+        "kernel_before_seconds": median(samples[0] for samples in rounds.of("kernel")),
+        "kernel_after_seconds": median(samples[-1] for samples in rounds.of("kernel")),
         "drift": drift,
         "rule_best": best > 0.8 * n,
         "rule_ratio": tn / t1 < 1.5,
@@ -97,8 +111,15 @@ STUDY = study_in(
     axes={"pattern": Choice(ALL_PATTERNS), "n": Count(MAX_N), "group_size": Count(8192)},
     plan=plan,
     trim=trim,
-    columns=dict.fromkeys(
-        ["speedup", "speedup_best", "in_flight", "verdict", "mechanism", "kernel_seconds"], ""
-    ),
+    columns={
+        "speedup": "",
+        "speedup_best": "",
+        "in_flight": "",
+        "verdict": "",
+        "mechanism": "",
+        "kernel_seconds": "",
+        "kernel_before_seconds": "",
+        "kernel_after_seconds": "",
+    },
     figures=figures,
 )

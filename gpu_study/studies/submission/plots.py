@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from ...reading.cases import Data
 from ...report.drawing import (
     LIMIT,
     NothingToPlot,
@@ -18,6 +19,8 @@ from ...report.drawing import (
     panels,
     plot_of,
 )
+from ..every_pattern.plots import gains
+from .reading import is_of_own_study, smallest_group
 
 __all__ = ["speedup", "timelines"]
 
@@ -38,18 +41,28 @@ mark_of = marks_for(
 
 def pattern_label(cases: pd.DataFrame) -> str:
     """The pattern's name, and what really ran where the name does not say it."""
-    pattern, mechanisms = cases.pattern.iloc[0], cases.mechanism.dropna()
-    mechanism = mechanisms.iloc[0] if len(mechanisms) else ""
+    pattern = cases.pattern.iloc[0]
+    mechanism = next(iter(cases.mechanism.dropna()), "")
     if "substitute" in mechanism:
         return f"{pattern} (substitute)"
     told = mechanism and pattern in ("batched", "multiple_list", "multiple_engine")
     return f"{pattern} ({mechanism})" if told else pattern
 
 
+def speedup(data: Data) -> Plot:
+    """Speedup against N for each pattern. For a study made by gs.every_pattern, by pattern."""
+    return gains(data) if is_of_own_study(data) else speedup_against_n(data)
+
+
+def groups_with_lines(cases: pd.DataFrame) -> list[int]:
+    """The group sizes that were measured at several N, or all of them if none was."""
+    counts = ok(cases).groupby("group_size").n.nunique()
+    return list(counts.index[counts > 1] if counts.max() > 1 else counts.index)
+
+
 @plot_of("submission")
-def speedup(cases: pd.DataFrame) -> Plot:
-    """Speedup against N for each pattern, under the ideal line."""
-    groups, patterns = sorted(ok(cases).group_size.unique()), list(cases.pattern.unique())
+def speedup_against_n(cases: pd.DataFrame) -> Plot:
+    groups, patterns = groups_with_lines(cases), list(cases.pattern.unique())
     alt = "Speedup against the number of kernels, one line per submission pattern."
     figure, grid = panels(alt, 1, len(groups), 4.8, sharey=True)
     counts = sorted(ok(cases).n.unique())
@@ -71,7 +84,7 @@ def speedup(cases: pd.DataFrame) -> Plot:
 @plot_of("submission")
 def timelines(cases: pd.DataFrame, n: int | None = None) -> Plot:
     """When each kernel started and ended, in the order that the kernels themselves recorded."""
-    seen = ok(cases).query("order != '' and group_size == group_size.min()")
+    seen = smallest_group(ok(cases)).query("order != ''")
     if n is not None:
         seen = seen[seen.n == n]
     if seen.empty:
@@ -79,12 +92,11 @@ def timelines(cases: pd.DataFrame, n: int | None = None) -> Plot:
     shown = seen.loc[seen.groupby("pattern", sort=False).n.idxmax()]
     rows = math.ceil(len(shown) / 3)
     alt = "One timeline per pattern: a bar per kernel, from its start to its end."
-    figure, grid = panels(alt, rows, 3, 0.5 + 1.6 * rows)
+    figure, grid = panels(alt, rows, 3, 0.5 + 1.6 * rows, narrow_columns=2)
     for axes, case in zip(grid.flat, shown.itertuples(), strict=False):
         starts, ends = np.array(case.order.split(), int).reshape(-1, 2).T
-        axes.barh(
-            np.arange(case.n) + 1, ends - starts, left=starts, color=mark_of(case.pattern)["color"]
-        )
+        color = mark_of(case.pattern)["color"]
+        axes.barh(np.arange(case.n) + 1, ends - starts, left=starts, color=color)
         flag = "" if case.witness_agrees else "\nthe speedup disagrees"
         axes.set_title(
             f"{case.pattern}\n{case.in_flight:.0f} of {case.n} in flight{flag}", size=9.5

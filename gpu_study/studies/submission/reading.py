@@ -2,41 +2,43 @@
 
 import pandas as pd
 
-from ...reading.cases import best, reading_of
-from ...report.blocks import Code
-from ...report.text import counted, joined, times, with_interval
+from ...opencl.pattern_names import IN_TURN
+from ...reading.cases import Data, Reading, best, cases_of, reading_of
+from ...report.blocks import Code, Table
+from ...report.text import counted, duration, joined, times
 from ...store.intervals import SERIAL_BELOW
+from ..break_even.reading import pools_recipe
+from ..every_pattern import reading as own
+from ..shared.advice import (
+    SIMPLEST_FIRST,
+    gain_text,
+    gaining,
+    is_unsettled,
+    never_failed,
+    pattern_recipe,
+    simplest_of_best,
+)
+from . import USUAL_N
 
-__all__ = ["recipe", "reference_rules", "submission", "verdicts", "why_not", "witness"]
+__all__ = [
+    "recipe",
+    "reference_rules",
+    "single_kernel",
+    "submission",
+    "submission_table",
+    "verdicts",
+    "why_not",
+    "witness",
+]
 
 LEVEL = 0.9  # of a pattern's best speedup
-TIE = 0.95
-# Among patterns that tie, the one that is simplest to write, and works on most devices, wins.
-RECIPES = {
-    "multiple_queue": """queues = [cl.CommandQueue(context) for _ in kernels]
-for queue, kernel in zip(queues, kernels):  # the kernels' arguments are already set
-    gs.launch(queue, kernel, global_size, local_size)  # makes no event
-    queue.flush()
-for queue in queues:
-    queue.finish()""",
-    "immediate": """any_order = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
-queue = cl.CommandQueue(context, properties=any_order)
-for kernel in kernels:  # their arguments are already set
-    gs.launch(queue, kernel, global_size, local_size)  # makes no event
-    queue.flush()
-queue.finish()""",
-    "multiple_queue_events": """queues = [cl.CommandQueue(context) for _ in kernels]
-for queue, kernel in zip(queues, kernels):  # the kernels' arguments are already set
-    cl.enqueue_nd_range_kernel(queue, kernel, global_size, local_size)
-    queue.flush()
-for queue in queues:
-    queue.finish()""",
-}
-IN_A_STUDY = """# This pattern needs calls that pyopencl lacks. Inside a study:
-way = gs.submit(device, "{}", launches)
-way.prepare()
-way.launch()
-device.wait()"""
+MOST_LISTED = 8
+
+
+def is_of_own_study(data: Data) -> bool:
+    """Whether the data is of a study that gs.every_pattern made, and not of ours."""
+    names = own.own_studies(data)
+    return bool(names) and ("submission" in names or cases_of(data, "submission").empty)
 
 
 def smallest_group(cases: pd.DataFrame) -> pd.DataFrame:
@@ -48,93 +50,146 @@ def at_largest_n(cases: pd.DataFrame) -> pd.DataFrame:
     return cases.loc[cases.groupby("pattern", sort=False).n.idxmax()]
 
 
-def winner(cases: pd.DataFrame) -> pd.DataFrame:
-    """The cases of the pattern to use; empty if none clearly gains."""
-    cases = smallest_group(cases).query("pattern != 'fused'")
-    gaining = (
-        cases[(cases.speedup_low >= SERIAL_BELOW) & (cases.rounds > 1)]
-        .groupby("pattern", sort=False)
-        .speedup.max()
-    )
-    tied = list(gaining[gaining >= TIE * gaining.max()].index)
-    chosen = [name for name in RECIPES if name in tied] or tied
-    return cases[cases.pattern.isin(chosen[:1])].sort_values("n")
+def near_usual_n(cases: pd.DataFrame) -> pd.DataFrame:
+    cases = smallest_group(cases)
+    nearest = min(cases.n, key=lambda n: abs(n - USUAL_N))
+    return cases[cases.n == nearest]
 
 
-@reading_of("submission", "Submission")
-def submission(cases: pd.DataFrame) -> str:
-    """Which pattern to use, and how far it scales."""
-    line = winner(cases)
-    if line.empty:
-        separate = cases[cases.pattern != "fused"]
-        top = best(separate if len(separate) else cases, "speedup")
-        most = f"{times(top.speedup)}, by {top.pattern} at N = {top.n}"
-        if separate.empty or top.rounds < 2:
-            return f"This run has too few patterns or rounds to advise. Its best was {most}."
-        return f"No pattern in this run clearly ran separate kernels at once. The best was {most}."
-    level = line[line.speedup >= LEVEL * line.speedup.max()].iloc[0]
-    text = (
-        f"To run kernels at once, use {level.pattern}: {level.n} kernels finish "
-        f"{times(level.speedup)} as fast as one after another"
-    )
+def candidates(cases: pd.DataFrame) -> pd.DataFrame:
+    """The cases that a headline may quote: separate launches, with a witness that agrees."""
+    sound = smallest_group(never_failed(cases, "pattern"))
+    return sound[(sound.pattern != "fused") & (sound.n > 1) & sound.witness_agrees.astype(bool)]
+
+
+def winner(cases: pd.DataFrame) -> pd.Series | None:
+    """The case at which the pattern to use has nearly all of its gain."""
+    clear = gaining(candidates(cases))
+    if clear.empty:
+        return None
+    top = simplest_of_best(clear, "pattern", SIMPLEST_FIRST)
+    level = clear[(clear.pattern == top.pattern) & (clear.speedup >= LEVEL * top.speedup)]
+    return level.loc[level.n.idxmin()]
+
+
+def has_no_room(cases: pd.DataFrame) -> pd.Series:
+    """Where even one launch of N work-groups gained nothing."""
+    return cases.speedup_limit < SERIAL_BELOW
+
+
+def no_advice(rows: pd.DataFrame) -> str:
+    if rows.empty:
+        return "This run has no sound case of separate kernels to advise from."
+    if has_no_room(rows).all():
+        return (
+            "This device ran nothing at once, not even the work-groups of one launch, so the run "
+            "cannot judge the patterns. A CPU needs more than one free core for that."
+        )
+    top = best(rows, "speedup")
+    most = f"The best was {gain_text(top)}, by {top.pattern} at N = {top.n}."
+    if is_unsettled(rows):
+        return f"The timings do not settle which pattern runs kernels at once. {most}"
+    return f"No pattern in this run clearly ran separate kernels at once. {most}"
+
+
+def how_far(level: pd.Series, rows: pd.DataFrame) -> str:
+    line = rows[rows.pattern == level.pattern]
     if level.n < line.n.max():
-        text += ", and there it levels off."
-    else:
-        text += ", and it has not levelled off by then." if len(line) > 1 else "."
-    plain = smallest_group(cases).query("pattern == 'multiple_queue_events' and n <= @level.n")
+        return ", and more kernels gain little more"
+    return ", and the gain is still growing" if len(gaining(line)) > 1 else ""
+
+
+@reading_of("submission", "Submission", every_case=True)
+def best_pattern(cases: pd.DataFrame) -> str:
+    rows, level = candidates(cases), winner(cases)
+    if level is None:
+        return no_advice(rows)
+    text = (
+        f"To run long kernels at once, use {level.pattern}: {level.n} kernels of "
+        f"{duration(level.kernel_seconds)} each finish {times(level.speedup)} as fast as one "
+        f"after another{how_far(level, rows)}."
+    )
+    plain = rows[(rows.pattern == "multiple_queue_events") & (rows.n <= level.n)]
     if len(plain) and plain.n.max() == level.n and plain.speedup.max() < 0.8 * level.speedup:
         text += f" pyopencl's own launch, with its events, stops at {times(plain.speedup.max())}."
-    return text
+    return f"{text} That figure does not hold for much shorter kernels."
 
 
-@reading_of("submission")
-def recipe(cases: pd.DataFrame) -> str | None:
-    """The lines that use the best pattern in your own pyopencl program."""
-    for pattern in winner(cases).pattern:
-        code = RECIPES.get(pattern, IN_A_STUDY.format(pattern))
-        return Code(f"import pyopencl as cl\nimport gpu_study as gs\n\n{code}")
-    return None
+def submission(data: Data) -> Reading:
+    """Which pattern to use, for which kernels, and how far it scales."""
+    return own.every_pattern(data) if is_of_own_study(data) else best_pattern(data)
 
 
-@reading_of("submission")
-def verdicts(cases: pd.DataFrame) -> pd.DataFrame:
-    """Each pattern's verdict at its largest N."""
-    rows = at_largest_n(cases)
-    return (
-        rows[["pattern", "n", "verdict"]]
-        .assign(
-            speedup=with_interval(rows, "speedup"),
-            fused=rows.speedup_limit,
-            in_flight=rows.in_flight.astype(int),
-            what_ran=rows.mechanism,
-        )
-        .rename(columns={"n": "N"})
+@reading_of("submission", every_case=True)
+def best_pattern_recipe(cases: pd.DataFrame) -> Code | None:
+    level = winner(cases)
+    if level is None:
+        return None
+    holds_for = (
+        f"For kernels of {duration(level.kernel_seconds)}. Much shorter ones may lose by it."
     )
+    return pattern_recipe(level.pattern, holds_for)
+
+
+def recipe(data: Data) -> Reading:
+    """The measured code that gains most, for your own pyopencl program."""
+    if is_of_own_study(data):
+        return own.every_pattern_recipe(data) or pools_recipe(data)
+    return pools_recipe(data) or best_pattern_recipe(data)
+
+
+@reading_of("submission", every_case=True)
+def pattern_verdicts(cases: pd.DataFrame) -> pd.DataFrame:
+    told = cases[cases.status != "skipped"]
+    rows = at_largest_n(told)
+    rows = rows.assign(
+        verdict=rows.verdict.where(rows.status == "ok", rows.status),
+        in_flight=rows.in_flight.astype("Int64"),
+    )
+    figures = ["speedup", "speedup_low", "speedup_high", "speedup_limit", "in_flight"]
+    names = {"n": "N", "speedup_limit": "fused", "mechanism": "what_ran"}
+    return rows[["pattern", "n", "verdict", *figures, "mechanism"]].rename(columns=names)
+
+
+def verdicts(data: Data) -> Reading:
+    """Each pattern's verdict at its largest N."""
+    return own.every_pattern_table(data) if is_of_own_study(data) else pattern_verdicts(data)
+
+
+submission_table = verdicts
 
 
 @reading_of("submission")
 def why_not(cases: pd.DataFrame) -> str:
     """Why the other patterns fall short, from what their kernels saw."""
     rows = at_largest_n(cases).query("n > 1")
-    by_design = rows.pattern.isin(["serial", "immediate_barrier"]) & (rows.in_flight == 1)
-    alone = rows[~by_design & (rows.in_flight == 1)]
+    alone = (rows.in_flight == 1) & rows.witness_agrees.astype(bool)
+    by_design = rows.pattern.isin(IN_TURN) & alone
+    no_room = has_no_room(rows) & ~by_design
+    held_back = alone & ~by_design & ~no_room
+    unclear = (rows.verdict == "unclear") & ~(by_design | no_room | held_back)
     parts = []
     if by_design.any():
         parts.append(
             f"By design, each kernel waits for the last in {joined(rows.pattern[by_design])}."
         )
-    if len(alone):
+    if no_room.any():
         parts.append(
-            f"Under {joined(alone.pattern)} kernels may overlap, but this runtime never had "
-            "two in flight."
+            f"Nothing can be said of {joined(rows.pattern[no_room])}: one launch of as many "
+            "work-groups gained nothing either, so the device had no room."
         )
-    for case in rows[(rows.verdict == "partial") & (rows.in_flight > 1)].itertuples():
+    if held_back.any():
+        parts.append(
+            f"Under {joined(rows.pattern[held_back])} kernels may overlap, but this runtime never "
+            "had two in flight."
+        )
+    for case in rows[rows.verdict == "partial"].itertuples():
         parts.append(
             f"{case.pattern} had {case.in_flight:.0f} of {case.n} in flight and gained "
             f"{times(case.speedup)}, where one fused launch gains {times(case.speedup_limit)}."
         )
-    if len(unclear := rows[rows.verdict == "unclear"]):
-        parts.append(f"The timings do not settle {joined(unclear.pattern)}.")
+    if unclear.any():
+        parts.append(f"The evidence does not settle {joined(rows.pattern[unclear])}.")
     return " ".join(parts)
 
 
@@ -144,27 +199,37 @@ def witness(cases: pd.DataFrame) -> str:
     odd = cases[~cases.witness_agrees.astype(bool)]
     drift = f"One kernel's time drifted by at most {cases.drift.abs().max():.1%} across a case."
     if odd.empty:
-        return f"The witness agrees with the speedup in every case. {drift}"
+        return f"The witness agrees with the speedup in every measured case. {drift}"
     which = [
         f"{case.pattern} at N = {case.n}, group {case.group_size} ({case.in_flight:.0f} in "
         f"flight, {times(case.speedup)})"
-        for case in odd.head(8).itertuples()
+        for case in odd.head(MOST_LISTED).itertuples()
     ]
+    if len(odd) > MOST_LISTED:
+        which.append(f"{len(odd) - MOST_LISTED} more")
     return (
-        f"Witness and speedup disagree in {counted(len(odd), 'case')}: {joined(which)}. Do not "
-        f"rely on those. {drift}"
+        f"Witness and speedup disagree in {counted(len(odd), 'case')}: {joined(which)}. There the "
+        f"verdict is unclear, and no advice rests on it. {drift}"
     )
+
+
+@reading_of("submission")
+def single_kernel(cases: pd.DataFrame) -> Table:
+    """t1 as timed before the N kernels and after them, at the N nearest to four."""
+    rows = near_usual_n(cases)
+    names = {"kernel_before_seconds": "t1 before", "kernel_after_seconds": "t1 after"}
+    names["seconds"] = "tN"
+    seconds = {title: rows[name].map(duration) for name, title in names.items()}
+    return Table(pd.DataFrame({"pattern": rows.pattern, "N": rows.n, **seconds}))
 
 
 @reading_of("submission")
 def reference_rules(cases: pd.DataFrame) -> pd.DataFrame:
     """The verdict beside three pass rules in common use, at the N nearest to four."""
-    cases = smallest_group(cases)
-    rows = cases[cases.n == cases.n[(cases.n - 4).abs().idxmin()]]
-    names = {
-        "n": "N",
+    rules = {
         "rule_best": "best speedup > 0.8 N",
         "rule_ratio": "tN / t1 < 1.5",
         "rule_gap": "|tN − t1| / tN ≤ 0.2",
     }
-    return rows[["pattern", "n", "verdict", *list(names)[1:]]].rename(columns=names)
+    rows = near_usual_n(cases)[["pattern", "n", "verdict", *rules]]
+    return rows.rename(columns={"n": "N", **rules})
