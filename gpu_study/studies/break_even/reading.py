@@ -53,7 +53,8 @@ def gains_text(choices: list[pd.Series]) -> str:
     if len(choices) > MOST_QUOTED:
         choices = [choices[0], choices[len(choices) // 2], choices[-1]]
     gains = [
-        f"kernels of {length_text(case.duration_us)} gain {times(case.speedup)} on {case.queues} queues"
+        f"kernels of {length_text(case.duration_us)} gain {times(case.speedup)} on "
+        f"{case.queues} queues"
         for case in choices
     ]
     return f"Against one queue, {KERNELS} one-item {joined(gains)}."
