@@ -28,10 +28,14 @@ OPTIONS = {
 }
 
 
-def spelled(option: str, value: object) -> str:
-    """An option as it is typed in the interface that the user is in, for advice."""
+def on_command_line() -> bool:
     click = sys.modules.get("click")
     context = click.get_current_context(silent=True) if click else None
-    if context and context.command.callback.__module__.startswith("gpu_study.cli"):
+    return bool(context and context.command.callback.__module__.startswith("gpu_study.cli"))
+
+
+def spelled(option: str, value: object) -> str:
+    """An option as it is typed in the interface that the user is in, for advice."""
+    if on_command_line():
         return f"--{option} {shlex.quote(str(value))}"
     return f"{option}={value}" if isinstance(value, int | float) else f'{option}="{value}"'

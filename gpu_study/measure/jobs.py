@@ -1,91 +1,200 @@
 """What the worker process does when the runner calls."""
 
 import ctypes
+import gc
 import linecache
 import os
 import pickle
-import sysconfig
+import sys
 import time
 import traceback
 from typing import Any
 
 import psutil
+import pyopencl as cl
 
-from ..definition import Trial
+from ..definition import Case
+from ..device_info import DeviceInfo
 from ..errors import Skip
+from ..opencl import programs
 from ..opencl.device import Device
 from ..opencl.probe import all_devices
-from ..resources import PACKAGE
 from ..store.folder import Record
+from ..trial import Trial
+from . import importing, phases
 from .checking import Wrong
+from .load import Load
+from .messages import Job, Outcome, Setting, Text
 from .timing import time_round
+from .watching import CardWatch, CpuWatch
 
 LONGEST_DETAIL = 4000
-LIBRARIES = (str(PACKAGE), sysconfig.get_path("purelib"), sysconfig.get_path("stdlib"))
-
-opened: dict[tuple[object, ...], Device] = {}
-
-
-def open_device(identity: tuple[object, ...]) -> Device:
-    if identity not in opened:
-        found = {info.identity: (info, device) for info, device in all_devices()}
-        if identity not in found:
-            raise RuntimeError("the driver no longer lists this device")
-        opened[identity] = Device(*found[identity])
-    return opened[identity]
+IDLE_BYTES = 2**30  # a worker that holds more is not kept warm: drivers leak
+DRIVER_ERRORS = (cl.Error, RuntimeError, MemoryError)
 
 
-def run_job(job: dict[str, Any]) -> Record:
-    try:
-        os.chdir(job["folder"])
-        device = open_device(job["info"].identity)
-        device.calibration = dict(job["calibration"])
-        record = attempt(device, job)
-        device.end_case()
-        # pyopencl files code there for every kernel object, and searches it all for a new name.
-        linecache.clearcache()
-    except Exception as error:  # as text: pyopencl's exceptions do not pickle
-        detail = f"{type(error).__name__}: {error}"[:LONGEST_DETAIL]
-        return {"status": "error", "detail": detail, "place": users_line(error)}
-    found = {
-        key: value for key, value in device.calibration.items() if key not in job["calibration"]
-    }
-    return record | ({"calibration": found} if found else {})
+class Bench:
+    """One run's device. Its contexts end with the run, since their history changes figures."""
 
+    def __init__(self, setting: Setting) -> None:
+        self.builds = setting.builds
+        self.modules_before = set(sys.modules)
+        self.load = Load(setting.runner_seconds)
+        card = nvml_card(setting.info)
+        self.device = open_device(setting.info)
+        self.watch = CpuWatch(self.load) if setting.info.is_cpu else CardWatch(self.device, card)
+        if card:
+            card.recognise_us()
+        phases.after_launches = self.watch.note_clock
 
-def attempt(device: Device, job: dict[str, Any]) -> Record:
-    build = pickle.loads(job["build"])
-    began, load = time.monotonic(), other_load()
-    try:
-        trial = build(device, **job["case"])
+    def run(self, job: Job) -> Outcome:
+        began, shared = time.monotonic(), self.watch.is_shared()
+        # What was calibrated beside another process serves only rounds that are marked anyway.
+        given = job.provisional | job.calibration if shared else job.calibration
+        self.device.calibration = dict(given)
+        programs.built.clear()
+        phases.enter("set-up")
+        try:
+            record = self.attempt(job)
+            self.end_case()
+        except Exception as error:
+            return self.failed(error)
+        if record["status"] == "wrong":
+            return Outcome(record, texts_used(), is_sound=False)
+        self.load.look(job.runner_seconds)
+        sensors = self.watch.sensors()
+        shared = self.watch.is_shared() or shared
+        found = {key: value for key, value in self.device.calibration.items() if key not in given}
+        notes: Record = {"calibration": found}
+        if record["status"] == "ok":
+            record["wall"] = round(time.monotonic() - began, 3)
+            other_load, _ = self.load.since(-2)
+            notes |= {"other_load": round(other_load, 3), "sensors": sensors, "shared": shared}
+        elif shared:
+            notes = {}
+        return Outcome(record | {key: note for key, note in notes.items() if note}, texts_used())
+
+    def attempt(self, job: Job) -> Record:
+        try:
+            trial = self.trial(job.study, job.case)
+            return {"status": "ok", **time_round(self.device, trial)}
+        except Skip as skip:
+            return {"status": "skipped", "detail": str(skip) or "skipped by the study"}
+        except Wrong as wrong:
+            return {"status": "wrong", "detail": str(wrong)[:LONGEST_DETAIL]}
+
+    def trial(self, study: str, case: Case) -> Trial:
+        trial = pickle.loads(self.builds[study])(self.device, **case)
         if not isinstance(trial, Trial):
             raise TypeError(f"A study must return a gs.Trial, not {type(trial).__name__}")
-        record = {"status": "ok", **time_round(device, trial)}
-    except Skip as skip:
-        return {"status": "skipped", "detail": str(skip) or "skipped by the study"}
-    except Wrong as wrong:
-        return {"status": "wrong", "detail": str(wrong)[:LONGEST_DETAIL]}
-    wall = time.monotonic() - began
-    return record | {"wall": round(wall, 3), "other_load": round(other_load() - load, 3)}
+        return trial
+
+    def end_case(self) -> None:
+        self.device.end_case()
+        # pyopencl files code there for every kernel object, and searches it all for a new name.
+        linecache.clearcache()
+
+    def failed(self, error: Exception) -> Outcome:
+        """A compile error or a slip in the set-up leaves the driver as it was."""
+        detail = f"{type(error).__name__}: {error}"[:LONGEST_DETAIL]
+        is_slip = phases.current == "set-up" and not isinstance(error, DRIVER_ERRORS)
+        is_sound = is_slip or phases.current == "build"
+        if is_sound:
+            self.end_case()
+        record = {"status": "error", "detail": detail}
+        return Outcome(record, texts_used(), is_sound, users_line(error))
 
 
-def other_load() -> float:
-    """Seconds per core that others have taken from the cores that this process may use."""
-    allowed = os.sched_getaffinity(0)
-    cores = [times for core, times in enumerate(psutil.cpu_times(True)) if core in allowed]
-    busy = sum(times.user + times.nice + times.system + times.steal for times in cores)
-    return (busy - sum(os.times()[:4])) / len(cores)
+def nvml_card(info: DeviceInfo) -> Any:
+    if info.make != "nvidia":
+        return None
+    from .nvml import card_at
+
+    return card_at(info.pci)
 
 
-def users_line(error: Exception) -> tuple[str, int | None, str] | None:
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if not frame.filename.startswith((*LIBRARIES, "<pyopencl"))]
-    return (own[-1].filename, own[-1].lineno, own[-1].name) if own else None
+def open_device(wanted: DeviceInfo) -> Device:
+    for info, device in all_devices():
+        if info.identity == wanted.identity:
+            return Device(info, device)
+    raise RuntimeError("the driver no longer lists this device")
 
 
-def end_run() -> int:
-    """Give the run's inputs back, and say how much memory is still held. Programs stay built."""
-    for device in opened.values():
-        device.forget()
+def texts_used() -> list[Text]:
+    texts = [("module", name, text) for name, text in importing.users_texts.items()]
+    for program in programs.built:
+        texts += [("kernel", name, text) for name, text in program.files.items()]
+        texts.append(("options", next(iter(program.files)), program.options))
+    return list(dict.fromkeys(texts))
+
+
+def users_line(error: Exception) -> tuple[str, int, str] | None:
+    """The innermost place in the user's code. Generated code belongs to the module it serves."""
+    place = None
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        code = frame.f_code
+        file = frame.f_globals.get("__file__") or code.co_filename
+        in_script = frame.f_globals.get("__name__") == "__main__"
+        if in_script or (os.path.isabs(file) and importing.is_users(file)):
+            place = code.co_filename, line, code.co_name
+    return place
+
+
+bench: Bench | None = None
+
+
+def is_stale(started: float) -> bool:
+    return importing.is_stale(started)
+
+
+def begin_run(setting: Setting) -> None:
+    global bench
+    os.chdir(setting.folder)
+    for name in os.environ.keys() - setting.environment.keys():
+        del os.environ[name]
+    os.environ.update(setting.environment)
+    importing.begin_with(setting.import_path)
+    bench = Bench(setting)
+
+
+def run_job(job: Job) -> Outcome:
+    assert bench
+    return bench.run(job)
+
+
+def set_up(job: Job) -> Outcome:
+    """Only prepare a case, to learn what code it would measure."""
+    assert bench
+    bench.device.calibration = job.provisional | job.calibration
+    programs.built.clear()
+    try:
+        bench.trial(job.study, job.case)
+    except Skip:
+        pass
+    except Exception as error:
+        return bench.failed(error)
+    bench.end_case()
+    return Outcome({"status": "ok"}, texts_used())
+
+
+def wait_for_quiet(patience: float, runner_seconds: float) -> bool:
+    assert bench
+    end = time.monotonic() + patience + bench.watch.settling
+    while time.monotonic() < end:
+        bench.load.look(runner_seconds)
+        if not bench.watch.is_shared():
+            return True
+        time.sleep(0.02)
+    return False
+
+
+def end_run() -> bool:
+    """Release all that the run made, and say whether this process is fit for another."""
+    global bench
+    assert bench
+    is_fit = importing.forget_users_modules(bench.modules_before)
+    bench = phases.after_launches = None
+    programs.compiled.cache_clear()
+    gc.collect()
     ctypes.CDLL(None).malloc_trim(0)  # glibc would keep the freed buffers
-    return psutil.Process().memory_info().rss
+    return is_fit and psutil.Process().memory_info().rss < IDLE_BYTES

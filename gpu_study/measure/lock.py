@@ -1,27 +1,45 @@
 """Runs on one device take turns."""
 
+import fcntl
+import os
 import re
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-
-from filelock import FileLock, Timeout
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from ..device_info import DeviceInfo
+from .progress import say
+
+LOCKS = Path("/tmp")  # not TMPDIR: batch systems give each job its own
 
 
 @contextmanager
 def taking_turns(info: DeviceInfo) -> Iterator[None]:
     """Hold the machine-wide lock of a device. All CPU runtimes share the one processor."""
     hardware = "cpu" if info.is_cpu else info.pci or f"{info.name} {info.position}"
-    # Not TMPDIR: batch systems give each job its own.
-    lock = FileLock(f"/tmp/gpu-study-{re.sub('[^0-9A-Za-z]+', '-', hardware)}.lock", mode=0o666)
+    stem = f"gpu-study-{re.sub('[^0-9A-Za-z]+', '-', hardware)}"
+    lock = opened(LOCKS / f"{stem}.lock") or opened(LOCKS / f"{stem}-{os.getuid()}.lock")
+    if lock is None:
+        say(f"No lock file can be opened in {LOCKS}, so this run does not wait for others.")
+        yield
+        return
     try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        print(f"Waiting for another run on {info.name} to end.", file=sys.stderr)
-        lock.acquire(poll_interval=0.2)
-    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say(f"Waiting for another run on {info.name} to end.")
+            fcntl.flock(lock, fcntl.LOCK_EX)
         yield
     finally:
-        lock.release()
+        os.close(lock)
+
+
+def opened(path: Path) -> int | None:
+    """For reading, which is enough to lock a file, and is allowed on another user's."""
+    with suppress(OSError):
+        made = os.open(path, os.O_CREAT | os.O_EXCL)
+        os.fchmod(made, 0o666)
+        os.close(made)
+    with suppress(OSError):
+        return os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    return None

@@ -1,43 +1,163 @@
-"""Finishes a stopped run, under the conditions that it began in."""
+"""Finishes a stopped run, under the conditions that it began in and with the same code."""
 
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from ..axes import listed
+from ..definition import Study
+from ..device_info import DeviceInfo
 from ..errors import StudyError
-from ..store.frames import Run
+from ..options import on_command_line
+from ..store.frames import Run, load
+from ..store.privacy import restore_paths, scrub_paths
+from ..store.provenance import Piece
+from .choosing import select
 from .discovery import list_devices
+from .ledger import Ledger
 from .lock import taking_turns
 from .planning import find_studies
-from .sweep import Sweep, stored_env
-from .variables import driver_settings
+from .remote import Remote
+from .study_code import package_digests
+from .sweep import Sweep, versions
+from .variables import exported, for_these_cores, stored_env
+
+Header = Mapping[str, Any]
+SAME_DEVICE = ("name", "platform", "driver", "position", "pci")
 
 
 def resume_run(folder: Path, own_studies: tuple[object, ...], progress: bool) -> Run:
-    stored = Run(folder)
+    stored = load(folder)
     header = stored.header
-    own = {study.name: study for study in find_studies(own_studies)} if listed(own_studies) else {}
+    studies = studies_of(stored, own_studies)
+    refuse_other_software(header)
+    with on_as_many_cores(header):
+        env = same_variables(header)
+        info = same_device(header, env)
+        sweep = Sweep(info, studies, same_settings(header, studies, info), env, progress)
+        refuse_other_cases(stored, sweep)
+        with taking_turns(info):
+            return sweep.finish(stored.path, first=refuse_other_code)
+
+
+def changed(what: str) -> StudyError:
+    return StudyError(
+        f"This run cannot be resumed: {what}. Go back to what it began with, or start a new run."
+    )
+
+
+def studies_of(stored: Run, given: tuple[object, ...]) -> list[Study]:
+    own = {study.name: study for study in find_studies(given)} if listed(given) else {}
     if missing := {name for name in stored.axes.keys() - own if not stored.definition(name)}:
         name = min(missing)
-        raise StudyError(f"{name} is a study of your own: use gs.run({name}, resume=...).")
-    if extra := own.keys() - header["studies"].keys():
-        raise StudyError(f"{min(extra)} is not part of the run in {folder}.")
-    env = driver_settings(header["env"])
+        way = "give its file as well" if on_command_line() else f"use gs.run({name}, resume=...)"
+        raise StudyError(f"{name} is a study of your own: {way}.")
+    if extra := own.keys() - stored.axes.keys():
+        raise StudyError(f"{min(extra)} is not part of the run in {stored.path}.")
+    return find_studies(own.get(name, name) for name in stored.axes)
+
+
+def refuse_other_software(header: Header) -> None:
+    for name, now in versions().items():
+        if (then := header["versions"].get(name, now)) != now:
+            raise changed(f"it began with version {then} of {name}, and this is {now}")
+    files = package_digests()
+    if differing := files.items() ^ header.get("code", files).items():
+        raise changed(f"gpu-study's code has changed since it began, in {min(differing)[0]}")
+
+
+@contextmanager
+def on_as_many_cores(header: Header) -> Iterator[None]:
+    """The worker inherits them: the same cores where they are allowed now, and else others."""
+    allowed = os.sched_getaffinity(0)
+    then = header.get("cores", sorted(allowed))
+    if len(allowed) < len(then) and header["device"]["type"] == "cpu":
+        raise changed(f"it began on {len(then)} cores, and this process may use {len(allowed)}")
+    same_first = sorted(allowed, key=lambda core: (core not in then, core))
+    os.sched_setaffinity(0, same_first[: len(then)])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def same_variables(header: Header) -> dict[str, str]:
+    """The run's own, over those set now. PoCL's are stored for PoCL alone, and do no harm."""
+    now = exported()
+    restored = {
+        name: now[name] if scrub_paths(now.get(name)) == value else restore_paths(value)
+        for name, value in header["env"].items()
+    }
+    is_pocl = header["device"]["platform"] == "PoCL"
+    unstored = {name: value for name, value in for_these_cores().items() if "POCL_" in name}
+    return ({} if is_pocl else unstored) | now | restored
+
+
+def same_device(header: Header, env: dict[str, str]) -> DeviceInfo:
     then = header["device"]
-    same = [
-        info
-        for info in list_devices(env)
-        if all(getattr(info, key) == then[key] for key in SAME_DEVICE)
-    ]
+    found = list_devices(env)
+    same = [info for info in found if all(getattr(info, key) == then[key] for key in SAME_DEVICE)]
     if not same:
         raise StudyError(
             f"This run is of {then['name']} ({then['platform']}, driver {then['driver']}), and "
             "this machine has no such device with that driver. Start a new run."
         )
-    if added := stored_env(env, same[0]).keys() - header["env"].keys():
+    (info,) = select(same[:1], None)
+    if added := stored_env(env, info).keys() - header["env"].keys():
         raise StudyError(f"{min(added)} was not set when this run began. Unset it to resume.")
-    studies = find_studies(own.get(name, name) for name in header["studies"])
-    with taking_turns(same[0]):
-        return Sweep(same[0], studies, header["settings"], env, progress).finish(folder)
+    if info.compute_units != then["compute_units"]:
+        raise changed(
+            f"it began on {then['compute_units']} compute units, not {info.compute_units}"
+        )
+    return info
 
 
-SAME_DEVICE = ("name", "platform", "driver", "position", "pci", "compute_units")
+def same_settings(header: Header, studies: list[Study], info: DeviceInfo) -> dict[str, Any]:
+    """The stored ones, with the real paths in place of the scrubbed."""
+    settings, axes = header["settings"], {}
+    for study in studies:
+        if (then := header["studies"][study.name]["axes"]) != list(study.axes):
+            raise changed(f"{study.name} had the axes {then}, and now has {list(study.axes)}")
+        grid = next(iter(study.plan(settings["profile"], info)))
+        real = {scrub_paths(value): value for values in grid.values() for value in values}
+        axes[study.name] = {
+            axis: [
+                real.get(one, restore_paths(one)) if isinstance(one, str) else one for one in values
+            ]
+            for axis, values in settings["axes"][study.name].items()
+        }
+    return settings | {"axes": axes}
+
+
+def refuse_other_cases(stored: Run, sweep: Sweep) -> None:
+    for name, now in sweep.plans.items():
+        then = stored.header["studies"][name]
+        # An older run has only the number of its cases, and those that it got to.
+        known = set(map(tuple, then.get("planned", stored.records[name])))
+        if then["cases"] != now["cases"] or known - set(map(tuple, now["planned"])):
+            raise changed(f"the axes of {name} have other values now")
+
+
+def refuse_other_code(ledger: Ledger, remote: Remote) -> None:
+    """Set up enough cases of a user's study to see again all the code that it has used."""
+    known = {one for entry in ledger.entries for one in entry.code}
+    seen: set[str] = set()
+    for entry in ledger.entries:
+        if entry.study.package or entry.code <= seen:
+            continue
+        name = entry.study.name
+        refuse_unknown(name, ledger.pieces_of(entry.study, []), known)
+        if not entry.has_ended:  # one that failed has no figures, and may well hang again
+            seen |= entry.code
+            record, texts, *_ = remote.attempt("set_up", ledger.job(entry))
+            refuse_unknown(name, ledger.pieces_of(entry.study, texts), known)
+            if record["status"] != "ok":
+                raise changed(f"{name} now fails to set up ({record['detail']})")
+
+
+def refuse_unknown(study: str, pieces: list[Piece], known: set[str]) -> None:
+    for piece in pieces:
+        if piece.id not in known:
+            raise changed(f"the code of {study} has changed ({piece.title})")

@@ -1,7 +1,7 @@
 """`gs.run`: from what the user asks for to sweeps, and on to stored runs."""
 
 import socket
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from inspect import cleandoc
 from pathlib import Path
@@ -11,6 +11,7 @@ from ..axes import Count, Real, choose
 from ..definition import Study
 from ..errors import StudyError
 from ..options import OPTIONS, ROUNDS, TIMEOUT
+from ..paths import located, results_folder
 from .choosing import means_several, select
 from .discovery import list_devices
 from .planning import find_studies, read_axes
@@ -45,6 +46,15 @@ def read_options(studies: list[Study], named: Mapping[str, Any]) -> dict[str, An
     return {name: value for name, value in options.items() if value is not None and value != {}}
 
 
+def resolved(find: Callable[[object], Path], typed: object) -> Path:
+    try:
+        return find(typed)
+    except FileNotFoundError:
+        raise StudyError(
+            "The working folder has been deleted. Change to one that exists, or give a whole path."
+        ) from None
+
+
 def run(*studies: object, **options_and_axes: Any) -> Any:
     """Measure studies, store the run and return it (a list of runs for "all", "gpus" or a list).
 
@@ -59,9 +69,10 @@ def run(*studies: object, **options_and_axes: Any) -> Any:
     if "resume" in options:
         if options.keys() - {"resume", "progress"}:
             raise StudyError("A resumed run keeps its own settings. Leave the other options out.")
-        folder = Path(options["resume"]).expanduser()
-        return resume_run(folder, studies, options.get("progress", True))
-    results = Path(options.get("results") or "results").expanduser()
+        return resume_run(
+            resolved(located, options["resume"]), studies, options.get("progress", True)
+        )
+    results = resolved(results_folder, options.get("results"))
     label = str(options.get("label") or socket.gethostname())
     runs = [sweep.start(results, label) for sweep in plan_sweeps(found, options)]
     return runs if means_several(options.get("device")) else runs[0]

@@ -1,33 +1,38 @@
 """Runs a sweep: round after round over all cases, each result stored as it arrives."""
 
-import linecache
+import os
 import platform
-import sys
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-from tqdm import tqdm
-
 from .. import __version__
-from ..definition import Case, Study
+from ..definition import Study
 from ..device_info import DeviceInfo
 from ..errors import StudyError
-from ..options import TIMEOUT
-from ..store.folder import FAILURES, Record, append, create, drop_cut_lines, read_records
+from ..options import spelled
+from ..paths import as_typed
+from ..store import folder as store
 from ..store.frames import Run, load
-from ..store.privacy import scrub
+from ..store.privacy import scrub_paths
+from .discovery import list_devices
+from .ledger import Entry, Ledger
+from .limits import highest_rates, is_impossible
 from .lock import taking_turns
+from .messages import Outcome
 from .planning import list_cases
-from .workers import WorkerLost, warm_worker
+from .progress import progress_for
+from .remote import Remote
+from .study_code import package_digests, pickled
+from .variables import stored_env
 
-IDLE_BYTES = 2**30  # a worker that holds more is not kept warm: drivers leak
+MORE_TRIES = 2  # of a disturbed round
+LEAST_REPAIR_SECONDS, LONGEST_PATIENCE = 5.0, 10.0
 
 
 @dataclass
@@ -46,138 +51,142 @@ class Sweep:
             study.name: list_cases(study, chosen[study.name], profile, self.info)
             for study in self.studies
         }
-        self.pickled = {study.name: pickled(study) for study in self.studies}
-        self.calibration: dict[str, Any] = {}
-        self.records: dict[str, list[Record]] = {}
+        self.plans = {study.name: self.plan_of(study) for study in self.studies}
+        self.builds = {study.name: pickled(study) for study in self.studies}
 
-    def start(self, results: Path, label: str, seconds: float = float("inf")) -> Run:
-        with taking_turns(self.info):
-            return self.finish(create(results, self.header(label)), seconds)
+    def plan_of(self, study: Study) -> dict[str, Any]:
+        planned = [scrub_paths(list(case.values())) for case in self.cases[study.name]]
+        if len(set(map(tuple, planned))) < len(planned):
+            raise StudyError(f"{study.name} has one path twice, with ~ and without. Leave one out.")
+        plan = {"axes": list(study.axes), "cases": len(planned), "built_in": bool(study.package)}
+        optional = {"kind": study.kind, "file": scrub_paths(study.file)}
+        return plan | {key: text for key, text in optional.items() if text} | {"planned": planned}
 
     def header(self, label: str) -> dict[str, Any]:
-        libraries = {name: version(name) for name in ("pyopencl", "numpy")}
         return {
             "started": datetime.now(UTC).isoformat(timespec="seconds"),
             "label": label,
             "device": self.info.public(),
-            "versions": {
-                "gpu_study": __version__,
-                "python": platform.python_version(),
-                "linux": platform.release(),
-                **libraries,
-            },
+            "twins": self.has_twins(),
+            "versions": versions(),
             "env": stored_env(self.env, self.info),
-            "settings": self.settings,
-            "studies": {
-                study.name: {
-                    "axes": list(study.axes),
-                    "cases": len(self.cases[study.name]),
-                    "planned": [list(case.values()) for case in self.cases[study.name]],
-                    "built_in": bool(study.package),
-                }
-                for study in self.studies
-            },
+            "cores": sorted(os.sched_getaffinity(0)),
+            "settings": scrub_paths(self.settings),
+            "studies": self.plans,
+            "code": package_digests(),
         }
 
-    def finish(self, folder: Path, seconds: float = float("inf")) -> Run:
+    def has_twins(self) -> bool:
+        """Whether the device's name fits another of this machine too."""
+        names = [(info.platform, info.name) for info in list_devices(self.env)]
+        return names.count((self.info.platform, self.info.name)) > 1
+
+    def start(self, results: Path, label: str, seconds: float = float("inf")) -> Run:
+        with taking_turns(self.info):
+            return self.finish(store.create(results, self.header(label)), seconds)
+
+    def finish(
+        self,
+        folder: Path,
+        seconds: float = float("inf"),
+        first: Callable[[Ledger, Remote], None] | None = None,
+    ) -> Run:
         """Measure what the folder lacks. No round after the second is to end past `seconds`."""
-        try:
-            self.measure_missing(folder, seconds)
-        except (KeyboardInterrupt, StudyError) as stop:
-            with suppress(StudyError):
-                load(folder).write_csv()
-            stop.add_note(f"What was finished is in {folder}. Continue it with --resume.")
-            raise
+        ledger = Ledger(folder, self.studies, self.cases)
+        with closing(Remote(self.info, self.builds, self.env, self.settings["timeout"])) as remote:
+            if first:
+                first(ledger, remote)
+            try:
+                store.drop_cut_lines(folder)
+                Measuring(self, ledger, remote).measure_all(seconds)
+                store.sync(folder)
+            except (KeyboardInterrupt, StudyError) as stop:
+                with suppress(StudyError):
+                    load(folder).write_csv()
+                stop.add_note(way_to_resume(folder))
+                raise
         run = load(folder)
         run.write_csv()
         return run
 
-    def measure_missing(self, folder: Path, seconds: float) -> None:
-        rounds, owed = self.settings["rounds"], self.owed_rounds(folder)
-        drop_cut_lines(folder)
-        began = time.monotonic()
-        total = sum(len(left) for _, _, left in owed)
-        # smoothing=0: cases differ so much that only the overall rate predicts the time left.
-        with tqdm(
-            total=total, unit="case", smoothing=0, leave=False, disable=not self.progress
-        ) as bar:
-            for round_ in range(rounds):
-                if round_ >= 2 and (time.monotonic() - began) * (round_ + 1) / round_ > seconds:
+
+class Measuring:
+    """One sitting of a sweep: from its start, or from where it was resumed."""
+
+    def __init__(self, sweep: Sweep, ledger: Ledger, remote: Remote) -> None:
+        self.settings, self.ledger, self.remote = sweep.settings, ledger, remote
+        self.rounds: int = sweep.settings["rounds"]
+        self.highest = highest_rates(sweep.info)
+        self.bar = progress_for(
+            sum(one.owed(self.rounds) for one in ledger.entries), sweep.progress
+        )
+        self.disturbed: list[tuple[Entry, int]] = []
+        self.began = time.monotonic()
+
+    @property
+    def spent(self) -> float:
+        return time.monotonic() - self.began
+
+    def measure_all(self, seconds: float) -> None:
+        with closing(self.bar):
+            for round_ in range(self.rounds):
+                if round_ >= 2 and self.spent * (round_ + 1) / round_ > seconds:
                     break
-                for study, case, left in owed:
-                    if round_ in left:
-                        bar.set_description(f"round {round_ + 1}/{rounds} {study.name}", False)
-                        record = {"case": case, "round": round_, **self.measure(study, case)}
-                        append(folder, study.name, record)
-                        self.records[study.name].append(record)
-                        settled = {round_} if record["status"] == "ok" else set(left)
-                        left -= settled
-                        bar.update(len(settled))
-        worker = warm_worker(self.env | self.info.loader_env)
-        with suppress(WorkerLost):
-            if worker.pool and worker.call("measure.jobs", "end_run", timeout=TIMEOUT) > IDLE_BYTES:
-                worker.stop()
+                self.measure_round(round_)
+            if self.disturbed:
+                more = max(min(self.spent, seconds - self.spent), LEAST_REPAIR_SECONDS)
+                self.measure_disturbed(until=self.spent + more)
+                store.drop_replaced_lines(self.ledger.folder)
 
-    def owed_rounds(self, folder: Path) -> list[tuple[Study, Case, set[int]]]:
-        owed = []
-        for study in self.studies:
-            left = {
-                tuple(case.values()): set(range(self.settings["rounds"]))
-                for case in self.cases[study.name]
-            }
-            self.records[study.name] = read_records(folder, study.name, list(study.axes))
-            for record in self.records[study.name]:
-                self.calibration |= record.get("calibration", {})
-                rounds = left.get(tuple(record["case"][axis] for axis in study.axes), set())
-                rounds -= {record["round"]} if record["status"] == "ok" else set(rounds)
-            cases = self.cases[study.name]
-            owed += [(study, case, left[tuple(case.values())]) for case in cases]
-        return owed
+    def measure_round(self, round_: int) -> None:
+        for entry in self.ledger.entries:
+            if round_ not in entry.rounds and (owed := entry.owed(self.rounds)):
+                self.measure(entry, round_, f"round {round_ + 1}/{self.rounds}")
+                self.bar.done += owed - entry.owed(self.rounds)
 
-    def measure(self, study: Study, case: Case) -> Record:
-        if study.trim and (reason := study.trim(case, self.settings, self.records[study.name])):
-            return {"status": "skipped", "detail": reason, "trimmed": True}
-        job = {
-            "info": self.info,
-            "build": self.pickled[study.name],
-            "case": case,
-            "calibration": self.calibration,
-            "folder": Path.cwd(),
-        }
-        worker = warm_worker(self.env | self.info.loader_env)
-        try:
-            record = worker.call("measure.jobs", "run_job", job, timeout=self.settings["timeout"])
-        except WorkerLost as lost:
-            record = {"status": lost.status, "detail": str(lost)}
-        if record["status"] in FAILURES:
-            worker.stop()  # its driver, or its memory, can no longer be trusted
-        if place := record.pop("place", None):
-            file, line, function = place
-            code = linecache.getline(file, line).strip()  # only this process knows notebook cells
-            record["detail"] += f"\n  at line {line}, in {function}: {code}"
-        if "detail" in record:
-            record["detail"] = scrub(record["detail"])
-        self.calibration |= record.get("calibration", {})
-        return record
+    def measure_disturbed(self, until: float) -> None:
+        """Only while the device is quiet: beside a lasting load, this ends after one short wait."""
+        patience = min(self.spent / 10, LONGEST_PATIENCE)
+        for _ in range(MORE_TRIES):
+            disturbed, self.disturbed = self.disturbed, []
+            for entry, round_ in disturbed:
+                self.show("waiting for the device to be quiet")
+                if self.spent > until or not self.remote.wait_for_quiet(patience):
+                    return
+                if not entry.has_ended:
+                    self.measure(entry, round_, f"round {round_ + 1} again")
+
+    def measure(self, entry: Entry, round_: int, title: str) -> None:
+        study = entry.study
+        values = " ".join(f"{axis}={one}" for axis, one in entry.case.items() if one is not None)
+        self.show(f"{title} {study.name} {values}")
+        records = self.ledger.records[study.name]
+        if study.trim and (reason := study.trim(entry.case, self.settings, records)):
+            outcome = Outcome({"status": "skipped", "detail": reason, "trimmed": True}, [])
+        else:
+            outcome = self.remote.measure(self.ledger.job(entry))
+        if is_impossible(outcome.record, self.highest):
+            outcome.record["impossible"] = True
+        self.ledger.add(entry, round_, outcome)
+        if entry.rounds[round_].get("shared"):
+            self.disturbed.append((entry, round_))
+
+    def show(self, doing: str) -> None:
+        self.bar.tick(doing)
+        self.remote.tick = lambda: self.bar.tick(f"{doing} ({self.remote.worker.phase})")
 
 
-def pickled(study: Study) -> bytes:
-    """A user's study travels as code: a warm worker may hold an older copy of its module."""
-    module = sys.modules.get(study.build.__module__)
-    if module and not module.__name__.startswith("gpu_study."):
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return cloudpickle.dumps(study.build)
-    except (TypeError, ValueError, cloudpickle.pickle.PicklingError) as error:
-        raise StudyError(
-            f"{study.name} uses an object that cannot be sent to the worker process ({error}). "
-            "Make OpenCL objects inside the study, from its device argument."
-        ) from None
-
-
-def stored_env(env: Mapping[str, str], info: DeviceInfo) -> dict[str, str]:
+def versions() -> dict[str, str]:
     return {
-        name: scrub(value) if "/" in value else value
-        for name, value in env.items()
-        if info.platform == "PoCL" or not name.startswith("POCL_")
+        "gpu_study": __version__,
+        "python": platform.python_version(),
+        "linux": platform.release(),
+        **{name: version(name) for name in ("pyopencl", "numpy")},
     }
+
+
+def way_to_resume(folder: Path) -> str:
+    typed = str(folder)
+    with suppress(FileNotFoundError):  # the working folder was deleted
+        typed = as_typed(folder)
+    return f"What was finished is kept. Continue it with {spelled('resume', typed)}"

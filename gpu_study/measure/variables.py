@@ -1,40 +1,124 @@
-"""Environment variables that change how a driver behaves."""
+"""Environment variables that change how a driver builds or behaves."""
 
+import atexit
 import os
+import re
+import shutil
+import tempfile
 from collections.abc import Mapping
 from difflib import get_close_matches
+from functools import cache
 from numbers import Integral
 
+from .. import host
+from ..device_info import DeviceInfo
 from ..errors import StudyError, unknown
+from ..store.privacy import scrub_paths
 
-# Only these are taken from the environment into a run: any other might hold a secret.
+# Only these, and the families below, are taken into a run: any other might hold a secret.
 KNOWN = (
     "CUDA_DEVICE_MAX_CONNECTIONS CUDA_DEVICE_MAX_COPY_CONNECTIONS CUDA_DEVICE_ORDER "
-    "CUDA_LAUNCH_BLOCKING CUDA_MODULE_LOADING CUDA_MPS_ACTIVE_THREAD_PERCENTAGE "
-    "CUDA_VISIBLE_DEVICES ZEX_NUMBER_OF_CCS ZE_AFFINITY_MASK ZE_FLAT_DEVICE_HIERARCHY "
-    "GPU_DEVICE_ORDINAL GPU_MAX_HW_QUEUES HSA_ENABLE_SDMA ROCR_VISIBLE_DEVICES RUSTICL_ENABLE "
-    "POCL_AFFINITY POCL_CPU_MAX_CU_COUNT POCL_DEVICES POCL_MAX_PTHREAD_COUNT POCL_MEMORY_LIMIT "
-    "POCL_WORK_GROUP_METHOD CL_CONFIG_CPU_TARGET_ARCH CL_CONFIG_CPU_VECTORIZER_MODE "
-    "CL_CONFIG_USE_VECTORIZER DPCPP_CPU_NUM_CUS"
+    "CUDA_DISABLE_PTX_JIT CUDA_FORCE_PTX_JIT CUDA_LAUNCH_BLOCKING CUDA_MODULE_LOADING "
+    "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE CUDA_VISIBLE_DEVICES "
+    "ZEX_NUMBER_OF_CCS ZE_AFFINITY_MASK ZE_FLAT_DEVICE_HIERARCHY NEOReadDebugKeys "
+    "InjectApiBuildOptions InjectInternalBuildOptions OverrideDefaultFP64Settings "
+    "GPU_DEVICE_ORDINAL GPU_ENABLE_WAVE32_MODE GPU_ENABLE_WGP_MODE GPU_MAX_HW_QUEUES "
+    "HSA_ENABLE_SDMA HSA_OVERRIDE_GFX_VERSION HSA_XNACK ROCR_VISIBLE_DEVICES "
+    "AMD_OCL_BUILD_OPTIONS AMD_OCL_BUILD_OPTIONS_APPEND RUSTICL_DEVICE_TYPE RUSTICL_ENABLE "
+    "POCL_AFFINITY POCL_CPU_MAX_CU_COUNT POCL_DEVICES POCL_EXTRA_BUILD_FLAGS "
+    "POCL_MAX_PTHREAD_COUNT POCL_MAX_WORK_GROUP_SIZE POCL_MEMORY_LIMIT POCL_WORK_GROUP_METHOD "
+    "CL_CONFIG_CPU_FORCE_GLOBAL_MEM_SIZE CL_CONFIG_CPU_TARGET_ARCH CL_CONFIG_CPU_TBB_NUM_WORKERS "
+    "CL_CONFIG_CPU_VECTORIZER_MODE CL_CONFIG_USE_VECTORIZER DPCPP_CPU_NUM_CUS "
+    "PYOPENCL_BUILD_OPTIONS CLBLAST_BUILD_OPTIONS OPENBLAS_CORETYPE OPENBLAS_NUM_THREADS"
 ).split()
-PREFIXES = tuple({name.split("_")[0] + "_" for name in KNOWN} | {"AMD_", "IGC_", "NEO"})
+COMPILER_FAMILIES = ("POCL_", "CL_CONFIG_", "AMD_OCL_", "IGC_", "RUSTICL_")
+# Where a cache lies changes no figure, and differs from job to job.
+NEVER_TAKEN = re.compile("CACHE|TOKEN|SECRET|PASSW|KEY|CRED|AUTH", re.IGNORECASE)
+PREFIXES = (*{name.split("_")[0] + "_" for name in KNOWN}, *COMPILER_FAMILIES, "NEO")
+READ_AT_START = (*PREFIXES, *KNOWN, "OCL_", "LD_", "OMP_", "MKL_", "XDG_CACHE_", "HOME", "TMPDIR")
 
 
 def driver_settings(asked: Mapping[str, object]) -> dict[str, str]:
-    """The known variables that are set now, and those asked for on top."""
-    settings = {name: os.environ[name] for name in KNOWN if name in os.environ}
+    """What suits this job's cores, the variables that are set now, and those asked for."""
+    return for_these_cores() | exported() | checked(asked)
+
+
+def exported() -> dict[str, str]:
+    return {
+        name: value
+        for name, value in sorted(os.environ.items())
+        if name in KNOWN or (name.startswith(COMPILER_FAMILIES) and not NEVER_TAKEN.search(name))
+    }
+
+
+def for_these_cores() -> dict[str, str]:
+    usable = host.usable_cores()
     # Linux often wakes two of PoCL's threads on one core, which halves a speedup at random. PoCL
     # pins thread i to core i, so that is only right for a process that may use every core.
-    if len(os.sched_getaffinity(0)) == os.cpu_count():
-        settings.setdefault("POCL_AFFINITY", "1")
+    if usable == os.cpu_count():
+        return {"POCL_AFFINITY": "1"}
+    limited = ["POCL_CPU_MAX_CU_COUNT"]  # PoCL ignores taskset, and all of them ignore a quota
+    if usable < len(os.sched_getaffinity(0)):
+        limited += ["CL_CONFIG_CPU_TBB_NUM_WORKERS", "OPENBLAS_NUM_THREADS"]
+    return dict.fromkeys(limited, str(usable))
+
+
+def checked(asked: Mapping[str, object]) -> dict[str, str]:
     if not isinstance(asked, Mapping) or any(
-        not isinstance(one, str | Integral) for one in asked.values()
+        not isinstance(one, str | Integral | os.PathLike) for one in asked.values()
     ):
         raise StudyError(f'env must be like {{"CUDA_VISIBLE_DEVICES": "0,1"}}, not {asked!r}.')
+    spellings = {name.upper(): name for name in KNOWN}
+    settings = {}
     for typed, value in asked.items():
-        name = typed.upper() if typed.upper() in KNOWN else typed
-        misspelt = get_close_matches(name.upper(), KNOWN, cutoff=0.9)
+        name = spellings.get(typed.upper(), typed)
+        misspelt = get_close_matches(name.upper(), spellings, cutoff=0.9) and name not in os.environ
         if name not in KNOWN and (misspelt or not name.startswith(PREFIXES)):
             raise unknown("driver variable", typed, KNOWN)
-        settings[name] = os.path.expanduser(str(value))  # a run stores its home folder as ~
+        settings[name] = os.path.expanduser(str(value))
     return settings
+
+
+def stored_env(env: Mapping[str, str], info: DeviceInfo) -> dict[str, str]:
+    return {
+        name: scrub_paths(value)
+        for name, value in env.items()
+        if info.platform == "PoCL" or not name.startswith("POCL_")
+    }
+
+
+def read_by_drivers() -> dict[str, str]:
+    """The variables that a driver or library may have read once and for all, as it loaded."""
+    return {name: os.environ[name] for name in os.environ if name.startswith(READ_AT_START)}
+
+
+def writable_folders() -> dict[str, str]:
+    """PoCL lists no device without a cache to write to, and compilers need room in TMPDIR."""
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folders = {}
+    if not can_write(caches) or not can_write(os.path.join(caches, "pocl")):
+        folders["XDG_CACHE_HOME"] = spare_folder()
+    if not can_write(os.environ.get("TMPDIR") or "/tmp"):
+        folders["TMPDIR"] = spare_folder()
+    return folders
+
+
+def can_write(folder: str) -> bool:
+    """Tried for real, since permissions tell nothing of a full disk or quota."""
+    while not os.path.lexists(folder) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    try:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            return file.write(bytes(2**16)) == 2**16
+    except OSError:
+        return False
+
+
+@cache
+def spare_folder() -> str:
+    for place in (os.environ.get("TMPDIR", "/tmp"), "/tmp", "/var/tmp", "/dev/shm"):
+        if os.path.isdir(place) and can_write(place):
+            folder = tempfile.mkdtemp(prefix="gpu-study-", dir=place)
+            atexit.register(shutil.rmtree, folder, ignore_errors=True)
+            return folder
+    raise StudyError("No temporary folder can be written to. Set TMPDIR to one that has room.")

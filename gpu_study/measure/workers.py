@@ -1,43 +1,33 @@
 """The process in which OpenCL runs, so that a driver's crash or hang costs one case."""
 
-import ctypes
-import faulthandler
 import os
+import select
 import signal
+import subprocess
 import sys
-import tempfile
-from collections.abc import Mapping
-from importlib import import_module
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from multiprocessing import Pipe
 from typing import Any
 
-from loky import BrokenProcessPool, ProcessPoolExecutor, process_executor
+import psutil
 
-PR_SET_PDEATHSIG = 1
+from ..resources import PACKAGE
+from . import phases
+from .variables import read_by_drivers, writable_folders
+
+TICK = 0.25
+FROZEN = 2.0  # a tick that took this long was spent suspended
 LAST_WORDS = 1500
+DYING_SECONDS = 10  # a process that is stuck inside a driver may never go
 
 
 class WorkerLost(Exception):
-    def __init__(self, status: str, detail: str) -> None:
-        super().__init__(detail)
-        self.status = status
-
-
-def settle_in(parent: int, log: int) -> None:
-    # The kernel ends this process with its parent, even inside a driver call that never returns.
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent:
-        os._exit(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    output = os.open(f"/proc/{parent}/fd/{log}", os.O_WRONLY | os.O_APPEND)
-    for stream in (1, 2):
-        os.dup2(output, stream)
-    sys.stdout = sys.stderr
-    process_executor._USE_PSUTIL = False  # else loky takes cached inputs for a leak and restarts
-
-
-def call_by_name(module: str, function: str, *args: object) -> Any:
-    faulthandler.disable()  # a Python stack would bury the driver's last words
-    return getattr(import_module(f"gpu_study.{module}"), function)(*args)
+    def __init__(self, status: str, cause: str, last_words: str) -> None:
+        self.status, self.cause = status, cause
+        self.ending = f"; its last words: {last_words}" if last_words else ""
+        super().__init__(cause + self.ending)
 
 
 class Worker:
@@ -45,50 +35,170 @@ class Worker:
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self.env = dict(env)
-        self.pool: ProcessPoolExecutor | None = None
-        self.log = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the worker)
+        self.process: subprocess.Popen[bytes] | None = None
+        self.phase = phases.PHASES[0]
+        self.was_suspended = False  # during the last call
+        self.output = b""
 
-    def call(self, module: str, function: str, *args: object, timeout: float) -> Any:
+    @property
+    def is_running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def start(self) -> None:
+        """The process lives no longer than the thread that calls this."""
+        self.stop()
+        self.started, self.conditions = time.time(), conditions()
+        self.folders = writable_folders()
+        self.connection, theirs = Pipe()
+        self.phase_pipe, phase_end = os.pipe()
+        self.output_pipe, output_end = os.pipe()
+        arguments = [str(os.getpid()), str(theirs.fileno()), str(phase_end)]
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-u", "-m", "gpu_study.measure.serving", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=output_end,
+            stderr=output_end,
+            pass_fds=[theirs.fileno(), phase_end],
+            cwd=working_folder(),
+            env=self.environment(),
+        )
+        theirs.close()
+        for mine, other in ((self.phase_pipe, phase_end), (self.output_pipe, output_end)):
+            os.set_blocking(mine, False)
+            os.close(other)
+
+    def environment(self) -> dict[str, str]:
+        own = {
+            "PYTHONPATH": os.pathsep.join(import_path()),
+            "PYTHONFAULTHANDLER": "",  # a Python stack would bury the driver's last words
+            "PYOPENCL_NO_CACHE": "1",  # that cache fails on Intel's runtime
+        }
+        return {**os.environ, **self.folders, **self.env, **own}
+
+    def call(
+        self,
+        module: str,
+        function: str,
+        *args: object,
+        timeout: float,
+        tick: Callable[[], object] | None = None,
+    ) -> Any:
         """Call a function of the package by name, so that this process need not import it."""
-        if self.pool is None:
-            self.pool = ProcessPoolExecutor(
-                max_workers=1,
-                initializer=settle_in,
-                initargs=(os.getpid(), self.log.fileno()),
-                # For the programs that a study builds itself: that cache fails on Intel's runtime.
-                env={**self.env, "PYOPENCL_NO_CACHE": "1"},
-            )
-        self.log.truncate(0)
+        if not self.is_running:
+            self.start()
+        self.output, self.phase, self.was_suspended = b"", phases.PHASES[0], False
         try:
-            return self.pool.submit(call_by_name, module, function, *args).result(timeout)
-        except TimeoutError:
-            raise self.lost("timeout", f"no answer within {timeout:g} s") from None
-        except BrokenProcessPool as error:
-            ending = str(error).partition("exit codes of the workers are ")[2].split("\n")[0]
-            raise self.lost("crashed", f"the worker died {ending}".strip()) from None
+            self.connection.send((module, function, args))
+            self.wait_for_answer(timeout, tick)
+            answer, error, was_continued = self.connection.recv()
+        except (EOFError, ConnectionError):
+            raise self.lost("crashed", f"the worker {self.cause_of_death()}") from None
         except BaseException:
             self.stop()
             raise
+        self.listen()
+        self.was_suspended |= was_continued
+        if error:
+            raise error
+        return answer
+
+    def wait_for_answer(self, timeout: float, tick: Callable[[], object] | None) -> None:
+        """Time counts in ticks, so that a suspension of any length adds at most one."""
+        assert self.process
+        events = select.poll()
+        events.register(self.connection, select.POLLIN)
+        events.register(self.output_pipe, select.POLLIN)
+        left, last = timeout, time.monotonic()
+        while self.connection.fileno() not in dict(events.poll(1000 * min(left, TICK))):
+            self.listen()
+            if tick:
+                tick()
+            now = time.monotonic()
+            self.was_suspended |= now - last > FROZEN
+            if psutil.Process(self.process.pid).status() != psutil.STATUS_STOPPED:
+                left -= min(now - last, 2 * TICK)
+            last = now
+            if left <= 0:
+                raise self.lost("timeout", f"no answer within {timeout:g} s")
+
+    def listen(self) -> None:
+        self.output = (self.output + waiting_in(self.output_pipe))[-LAST_WORDS:]
+        if entered := waiting_in(self.phase_pipe):
+            self.phase = phases.PHASES[entered[-1]]
+
+    def cause_of_death(self) -> str:
+        assert self.process
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(DYING_SECONDS)
+        code = self.process.returncode or 0
+        signals = {-number: number.name for number in signal.Signals}
+        return f"died of {signals[code]}" if code in signals else f"died with exit status {code}"
 
     def lost(self, status: str, cause: str) -> WorkerLost:
+        self.listen()
         self.stop()
-        self.log.seek(max(0, self.log.seek(0, os.SEEK_END) - LAST_WORDS))
-        words = self.log.read().decode(errors="replace").strip()
-        return WorkerLost(status, f"{cause}; its last words: {words}" if words else cause)
+        return WorkerLost(status, cause, self.output.decode(errors="replace").strip())
 
     def stop(self) -> None:
-        if self.pool:
-            self.pool.shutdown(kill_workers=True)
-        self.pool = None
+        process, self.process = self.process, None
+        if not process:
+            return
+        if process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                for child in psutil.Process(process.pid).children(recursive=True):
+                    child.kill()
+            process.kill()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(DYING_SECONDS)
+        self.connection.close()
+        os.close(self.phase_pipe)
+        os.close(self.output_pipe)
+
+
+def waiting_in(pipe: int) -> bytes:
+    try:
+        return os.read(pipe, 2**16)
+    except BlockingIOError:
+        return b""
+
+
+def working_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # it was deleted
+        return "/"
+
+
+def import_path() -> list[str]:
+    """This process's, in a form that leads another to the same files."""
+    path = [os.path.normpath(os.path.join(working_folder(), entry)) for entry in sys.path]
+    return path if str(PACKAGE.parent) in path else [str(PACKAGE.parent), *path]
+
+
+def conditions() -> tuple[object, ...]:
+    """What a process inherits, and cannot be given later."""
+    return os.sched_getaffinity(0), read_by_drivers()
 
 
 warm: list[Worker] = []
 
 
+def keep_warm(worker: Worker) -> None:
+    """Offer a running worker to the next run. Those that the run does not take are stopped."""
+    for other in [other for other in warm if other.env == worker.env]:
+        warm.remove(other)
+        other.stop()
+    warm.append(worker)
+
+
 def warm_worker(env: Mapping[str, str]) -> Worker:
-    """The worker of the last call, unless the driver's settings have changed since."""
-    if warm and warm[0].env != env:
-        warm.pop().stop()
-    if not warm:
-        warm.append(Worker(env))
-    return warm[0]
+    """A worker that is left from before, if it was started just as a new one would be."""
+    fitting = [
+        one for one in warm if one.env == env and one.process and one.conditions == conditions()
+    ]
+    chosen = fitting[0] if fitting else Worker(env)
+    for other in warm:
+        if other is not chosen:
+            other.stop()
+    warm[:] = [chosen]
+    return chosen

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -13,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import StudyError
+from ..trial import MAIN
 
 FORMAT = 1
 STATUSES = ("ok", "skipped", "wrong", "error", "crashed", "timeout")
 FAILURES = STATUSES[2:]
-MAIN = "case"  # the key of a case's own samples, beside those of its baselines
 CODE = "code.ndjson"  # not .jsonl, which is a study's record
 
 Record = dict[str, Any]
@@ -71,17 +72,25 @@ def replace_file(path: Path, text: str) -> None:
     draft = path.with_name(f".{uuid.uuid4().hex}")
     with writing(path):
         try:
-            write_through(draft, text, "w")
+            draft.write_text(text, encoding="utf-8", errors="replace")
+            to_disk(draft)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
 
 
-def write_through(path: Path, text: str, mode: str) -> None:
-    with path.open(mode, encoding="utf-8", errors="replace") as file:
-        file.write(text)
-        file.flush()
+def to_disk(path: Path) -> None:
+    with writing(path), path.open("rb") as file:
         os.fsync(file.fileno())
+
+
+def appended_files(folder: Path) -> list[Path]:
+    return [*folder.glob(CODE), *folder.glob("*.jsonl")]
+
+
+def sync(folder: Path) -> None:
+    for path in appended_files(folder):
+        to_disk(path)
 
 
 def append(folder: Path, study: str, record: Record) -> None:
@@ -89,8 +98,8 @@ def append(folder: Path, study: str, record: Record) -> None:
 
 
 def append_line(path: Path, content: dict[str, Any]) -> None:
-    with writing(path):
-        write_through(path, json.dumps(content, separators=(",", ":")) + "\n", "a")
+    with writing(path), path.open("a", encoding="utf-8") as file:
+        file.write(json.dumps(content, separators=(",", ":")) + "\n")
 
 
 def whole_lines(path: Path) -> list[bytes]:
@@ -100,9 +109,25 @@ def whole_lines(path: Path) -> list[bytes]:
 
 def drop_cut_lines(folder: Path) -> None:
     """Remove what a killed run left of its last line, so that the next line starts afresh."""
-    for path in [*folder.glob("*.jsonl"), *folder.glob(CODE)]:
+    for path in appended_files(folder):
         with writing(path):
             os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+
+
+def drop_replaced_lines(folder: Path) -> None:
+    """Remove the lines of disturbed rounds that were measured again."""
+    for path in folder.glob("*.jsonl"):
+        lines = [line.decode() for line in whole_lines(path) if line.strip()]
+        records = [json.loads(line) for line in lines]
+        keys = [(frozenset(record["case"].items()), record["round"]) for record in records]
+        last = {key: place for place, key in enumerate(keys)}
+        kept = [
+            f"{lines[place]}\n"
+            for place, key in enumerate(keys)
+            if place == last[key] or not records[place].get("shared")
+        ]
+        if len(kept) < len(lines):
+            replace_file(path, "".join(kept))
 
 
 def read_header(folder: Path) -> dict[str, Any]:
@@ -134,27 +159,32 @@ def planned_cases(header: dict[str, Any], study: str) -> list[dict[str, Any]] | 
     return [dict(zip(stored["axes"], values, strict=True)) for values in stored["planned"]]
 
 
-def read_records(folder: Path, study: str, axes: list[str]) -> list[Record]:
-    """A study's records, one for each round of a case."""
+def read_cases(folder: Path, study: str, axes: list[str]) -> dict[tuple[Any, ...], list[Record]]:
+    """By the values of its axes, each case's records: one for each round."""
     path = folder / f"{study}.jsonl"
-    cases: dict[tuple[Any, ...], dict[int, Record]] = {}
+    cases: dict[tuple[Any, ...], dict[int, Record]] = defaultdict(dict)
     for number, line in enumerate(whole_lines(path), 1):
         try:
             if line.strip():
-                record = validated(json.loads(line), axes)
-                enter(cases.setdefault(tuple(record["case"][axis] for axis in axes), {}), record)
+                record = json.loads(line.decode())
+                case = record["case"]
+                if (
+                    record["status"] not in STATUSES
+                    or record["round"] < 0
+                    or len(case) != len(axes)
+                ):
+                    raise ValueError("no such status, round or case")
+                enter(cases[tuple(map(case.__getitem__, axes))], record)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise StudyError(
                 f"{path}, line {number} is damaged ({error}). "
                 "Delete that line, and resuming the run will measure it again."
             ) from None
-    return [record for rounds in cases.values() for record in rounds.values()]
+    return {key: list(rounds.values()) for key, rounds in cases.items()}
 
 
-def validated(record: Record, axes: list[str]) -> Record:
-    if record["status"] not in STATUSES or record["round"] < 0 or record["case"].keys() != {*axes}:
-        raise ValueError("no such status, round or case")
-    return record
+def read_records(folder: Path, study: str, axes: list[str]) -> list[Record]:
+    return [record for records in read_cases(folder, study, axes).values() for record in records]
 
 
 def enter(rounds: dict[int, Record], record: Record) -> Record:
@@ -168,7 +198,7 @@ def enter(rounds: dict[int, Record], record: Record) -> Record:
     earlier = rounds.get(record["round"])
     if not earlier or earlier.get("shared") or earlier["status"] == "ok" != record["status"]:
         if earlier and "code" in earlier:
-            record = record | {"code": earlier["code"] + record.get("code", [])}
+            record = record | {"code": [*dict.fromkeys(earlier["code"] + record.get("code", []))]}
         rounds[record["round"]] = record
     return record
 
@@ -181,8 +211,9 @@ def fault_in(record: Record, rounds: dict[int, Record]) -> str | None:
     if not all(map(are_times, samples.values())):
         return "a time is not a positive number"
     first = next(iter(rounds.values()), record)
-    if odd := samples.keys() ^ first.get("samples", samples).keys():
-        return f"the baseline {min(odd)} is in some rounds only"
+    parts = first.get("samples", samples).keys()
+    if samples.keys() != parts:
+        return f"the baseline {min(samples.keys() ^ parts)} is in some rounds only"
     return None
 
 

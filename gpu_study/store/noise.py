@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from statistics import median
 
-from ..definition import Row
-from .folder import MAIN, Record
+from ..trial import MAIN, Row
+from .folder import Record
 from .rounds import Rounds
 
 SIGNS = {
@@ -28,15 +28,24 @@ def is_disturbed(signs: object) -> bool:
     return any(sign in DISTURBING for sign in str(signs).split(", "))
 
 
-def noise(row: Row, rounds: Rounds) -> str:
-    def total(key: str) -> float:
-        return sum(record.get(key, 0) for record in rounds.records)
+def recorded_signs(records: Sequence[Record]) -> dict[str, bool]:
+    """Those that need no figures."""
 
-    coarse = any(record.get("ticks", TIMER_TICKS) < TIMER_TICKS for record in rounds.records)
-    signs = {
+    def total(key: str) -> float:
+        return sum([record.get(key, 0) for record in records])
+
+    return {
         "shared": total("shared") > 0,
-        "impossible": 2 * total("impossible") >= len(rounds.records) or exceeds_its_limit(row),
+        "impossible": 2 * total("impossible") >= len(records),
         "load": is_loaded(total("other_load"), total("wall")),
+    }
+
+
+def noise(row: Row, rounds: Rounds) -> str:
+    coarse = any(record.get("ticks", TIMER_TICKS) < TIMER_TICKS for record in rounds.records)
+    signs = recorded_signs(rounds.records)
+    signs |= {
+        "impossible": signs["impossible"] or exceeds_its_limit(row),
         "drift": stepped([median(samples) for samples in rounds.of(MAIN)]),
         "timer": coarse or row.get("device_seconds", 0) > 2 * row["seconds_high"],
     }

@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__))
-PATH = re.compile(r"(?<![\w.])[~.]{0,2}/[^\s\"']+")
 PATH_START, PART_END = r"(?:(?<![\w.-])|(?<=-[A-Za-z]))", r"(?![\w-]|\.\w)"  # -I/home/me too
+PATH = re.compile(PATH_START + r"[~.]{0,2}/[^\s\"']+")
 
 
 def scrub(text: str) -> str:

@@ -51,7 +51,7 @@ def read_pieces(folder: Path) -> dict[str, Piece]:
 
 
 def ids_by_case(run: Stored, study: str) -> dict[frozenset[tuple[str, Any]], list[str]]:
-    used = defaultdict(list)
+    used: dict[frozenset[tuple[str, Any]], list[str]] = defaultdict(list)
     for record in read_records(run.path, study, run.header["studies"][study]["axes"]):
         if "code" in record:
             used[frozenset(record["case"].items())] += record["code"]

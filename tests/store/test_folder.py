@@ -55,3 +55,35 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     run = saved_run(tmp_path, {1: "=HYPERLINK(1)"}, name="@SUM(1)")
     assert "'=HYPERLINK(1)" in run.csv("mine") and "'@SUM(1)" in run.csv("mine")
     assert run.cases.detail.item() == "=HYPERLINK(1)"
+
+
+def test_a_doubled_line_counts_once(copy):
+    lines = (copy / "vadd.jsonl").read_text().splitlines(keepends=True)
+    (copy / "vadd.jsonl").write_text("".join([*lines, lines[0], lines[0]]))
+    assert gs.load(copy).samples.seconds.equals(gs.load(FROZEN).samples.seconds)
+    (copy / "vadd.jsonl").write_text("".join([*lines[:-1], lines[-7]]))
+    assert not gs.load(copy).complete
+
+
+def test_a_round_that_was_measured_again_replaces_its_disturbed_line(tmp_path):
+    file = saved_run(tmp_path, {1: [9, 1]}, {"shared": True}).path / "mine.jsonl"
+    again = {"case": {"count": 1}, "round": 0, "status": "ok", "samples": {"case": [2]}}
+    store.append(file.parent, "mine", again)
+    assert list(gs.load(file.parent).samples.seconds) == [2, 1]
+    store.drop_replaced_lines(file.parent)
+    assert sorted(gs.load(file.parent).samples.seconds) == [1, 2]
+    assert file.read_text().count("\n") == 2
+
+
+@pytest.mark.parametrize("time", [-1, float("nan"), "1", None])
+def test_a_time_that_is_no_time_costs_its_case_alone(tmp_path, time):
+    cases = saved_run(tmp_path, {1: [1, time], 2: [1, 1]}).cases
+    assert list(cases.status) == ["error", "ok"]
+
+
+def test_folder_names_tell_identical_cards_apart(tmp_path):
+    names = [
+        saved_run(tmp_path, {}, name="H100", pci=pci, position=1).name.partition("node-")[2]
+        for pci in ("0000:17:00.0", "0000:2a:00.0", "")
+    ]
+    assert names == ["H100-17-00-0", "H100-2a-00-0", "H100-1"]

@@ -1,0 +1,103 @@
+"""Imports in the worker: code is what its file says now, and the user's goes when a run ends."""
+
+import os
+import sys
+import sysconfig
+from collections.abc import Sequence
+from functools import cache
+from importlib import invalidate_caches
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import cache_from_source, decode_source
+from pathlib import Path
+from types import CodeType, ModuleType
+
+PACKAGE = Path(__file__).parent.parent
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+
+users_texts: dict[str, str] = {}  # by module, as it was executed
+stamps: dict[str, float] = {}  # of our own files as they were read: a file server has its own clock
+
+
+@cache
+def holds_libraries(folder: Path) -> bool:
+    if folder == STANDARD_LIBRARY:
+        return True
+    is_named_so = folder.name in ("site-packages", "dist-packages")
+    return is_named_so or (folder in map(Path, sys.path) and any(folder.glob("*.dist-info")))
+
+
+def is_ours(file: str) -> bool:
+    return Path(file).is_relative_to(PACKAGE)
+
+
+def is_users(file: str) -> bool:
+    return not is_ours(file) and not any(map(holds_libraries, Path(file).parents))
+
+
+class CurrentSource(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType | None:
+        """Python itself trusts a .pyc file whose source has the same size and whole second."""
+        if is_ours(self.path):
+            stamps[self.path] = changed_at(self.path)
+            if stamps[self.path] < changed_at(cache_from_source(self.path)):
+                return super().get_code(fullname)
+        source = self.get_data(self.path)
+        if not is_ours(self.path):
+            users_texts[fullname] = decode_source(source)
+        return self.source_to_code(source, self.path)
+
+
+class CurrentSourceFinder:
+    """Finds what the other finders find, and has all but libraries loaded by `CurrentSource`."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        others = [finder for finder in sys.meta_path if finder is not self]
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        if spec and type(spec.loader) is SourceFileLoader:
+            file = spec.loader.path
+            if is_ours(file) or is_users(file):
+                spec.loader = CurrentSource(name, file)
+        return spec
+
+
+def changed_at(file: str) -> float:
+    """When a file was last written, by the stamp that nobody can set. 0 if it is not there."""
+    try:
+        return os.stat(file).st_ctime
+    except OSError:
+        return 0
+
+
+def loaded_files() -> dict[str, str]:
+    # Not getattr: a lazy module would load itself to answer.
+    files = {
+        name: vars(module).get("__file__")
+        for name, module in list(sys.modules.items())
+        if type(module) is ModuleType
+    }
+    return {name: file for name, file in files.items() if file}
+
+
+def is_stale(since: float) -> bool:
+    """Whether the file of any loaded module, a library's too, was written after that time."""
+    return any(changed_at(file) > stamps.get(file, since) for file in loaded_files().values())
+
+
+def begin_with(path: list[str]) -> None:
+    sys.path[:] = path
+    users_texts.clear()
+    invalidate_caches()
+
+
+def forget_users_modules(kept: set[str]) -> bool:
+    """Have the next run import them anew. False if one is compiled, and so cannot be."""
+    files = loaded_files()
+    users = [name for name in files.keys() - kept if is_users(files[name])]
+    for name in users:
+        del sys.modules[name]
+        parent, _, child = name.rpartition(".")
+        if parent in sys.modules:  # a folder with no __init__.py has no file, and so stays
+            vars(sys.modules[parent]).pop(child, None)
+    return all(files[name].endswith(".py") for name in users)

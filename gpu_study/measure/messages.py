@@ -1,0 +1,35 @@
+"""What the runner and the worker send each other."""
+
+from typing import Any, NamedTuple
+
+from ..definition import Case
+from ..device_info import DeviceInfo
+from ..store.folder import Record
+
+Text = tuple[str, str, str]  # the kind, name and text of a piece of code
+
+
+class Setting(NamedTuple):
+    """Sent once to each worker of a run."""
+
+    info: DeviceInfo
+    builds: dict[str, bytes]  # each study's function, pickled
+    folder: str
+    environment: dict[str, str]
+    import_path: list[str]
+    runner_seconds: float
+
+
+class Job(NamedTuple):
+    study: str
+    case: Case
+    calibration: dict[str, Any]
+    provisional: dict[str, Any]  # calibrated while the device was shared
+    runner_seconds: float
+
+
+class Outcome(NamedTuple):
+    record: Record
+    texts: list[Text]
+    is_sound: bool = True  # whether the worker's driver and memory can still be trusted
+    place: tuple[str, int, str] | None = None  # of an error, in the user's code
