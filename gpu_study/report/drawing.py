@@ -15,13 +15,13 @@ from matplotlib.axes import Axes
 from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from PIL import Image
 
 from ..errors import StudyError
 from ..reading.cases import Data, cases_of, why_empty
 from ..store.folder import FAILURES
-from .narrow import narrow_svg
+from .narrow import laid_out, narrow_svg
 from .outputs import NARROW, NOTHING_TO_SHOW, in_report
 from .text import number, value_text
 
@@ -64,7 +64,8 @@ class Plot(Figure):
     def png(self) -> bytes:
         """With a palette, which takes a third of the bytes."""
         plain, small = BytesIO(), BytesIO()
-        self.savefig(plain, format="png", pil_kwargs={"compress_level": 0})
+        with laid_out(self):
+            self.savefig(plain, format="png", pil_kwargs={"compress_level": 0})
         image = Image.open(plain).convert("RGB")
         image.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
             small, "png"
@@ -178,7 +179,7 @@ def log_scale(axis: Any) -> None:
     steps = (1,) if high > 300 * low else (1, 2, 5) if high > 4 * low else (1, 1.5, 2, 3, 4, 6, 8)
     axis.set_major_locator(LogLocator(subs=steps, numticks=20))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
-    axis.set_minor_formatter(NullFormatter())
+    axis.set_minor_locator(NullLocator())
 
 
 def legend(figure: Plot, columns: int = 4) -> None:

@@ -25,6 +25,8 @@ from .outputs import IN_REPORT
 from .parameters import INJECTED
 
 MOST_KERNELS = 8
+# Imports and plots make millions of objects that live as long as the kernel.
+RARELY_COLLECT = "__import__('gc').set_threshold(1_000_000)"
 
 Executed = tuple[NotebookNode, str]  # fit to share, and what stopped it if anything did
 
@@ -62,7 +64,7 @@ class Kernels:
             manager,
             resources={"metadata": {"path": str(folder)}},
             record_timing=False,
-            extra_arguments=["--log-level=CRITICAL"],
+            extra_arguments=["--log-level=CRITICAL", f"--IPKernelApp.exec_lines={RARELY_COLLECT}"],
         )
         try:
             self.start(client, stem)

@@ -3,6 +3,8 @@
 import math
 import re
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import StringIO
 from itertools import pairwise
 
@@ -13,6 +15,7 @@ from matplotlib.text import Text
 
 WIDTH = 3.6  # inches; shown 358 px wide, a point is 1.38 px
 LEAST_POINTS, MOST_POINTS = 7.5, 8.5
+MARGIN = 0.08  # a browser's font may be wider
 LINE = 0.145  # inches
 CHARACTERS = 52  # in a line as wide as the figure
 NAME_CHARACTERS = 19  # in the name of a row
@@ -25,21 +28,32 @@ def narrow_svg(wide: Figure, columns: int) -> str:
     shrink_text(figure)
     height = stack_panels(figure, columns) + wrap_legends(figure) + wrap_figure_labels(figure)
     figure.set_size_inches(WIDTH, height)
-    figure.set_layout_engine("constrained", w_pad=0.08)
-    lay_out(figure)
-    if [axes for axes in figure.axes if slant_crowded_ticks(axes)]:
-        lay_out(figure)
-    figure.set_layout_engine(None)
+    figure.set_layout_engine("constrained", w_pad=MARGIN)
     svg = StringIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return re.sub(
-        r"(\d\.\d\d)\d+(?![^<>]*</text>)|\n\s*", lambda found: found[1] or " ", svg.getvalue()
-    )
+    with laid_out(figure):
+        slanted = [axes for axes in figure.axes if slant_crowded_ticks(axes)]
+        if slanted:
+            figure.set_layout_engine("constrained", w_pad=MARGIN)
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return compact(svg.getvalue())
 
 
-def lay_out(figure: Figure) -> None:
-    if engine := figure.get_layout_engine():
+def compact(svg: str) -> str:
+    """Coordinates to two decimals, and no indentation."""
+    return re.sub(r"(\d\.\d\d)\d+(?![^<>]*</text>)|\n\s*", lambda found: found[1] or " ", svg)
+
+
+@contextmanager
+def laid_out(figure: Figure) -> Iterator[None]:
+    """Left to itself, savefig draws a figure twice: once only to lay it out."""
+    engine = figure.get_layout_engine()
+    if engine:
         engine.execute(figure)
+    figure.set_layout_engine(None)
+    try:
+        yield
+    finally:
+        figure.set_layout_engine(engine)
 
 
 def wrapped(text: str, characters: int) -> str:
@@ -123,7 +137,7 @@ def wrap_legends(figure: Figure) -> float:
     for old in list(figure.legends):
         labels = [wrapped(text.get_text(), CHARACTERS - 6) for text in old.get_texts()]
         title = wrapped(old.get_title().get_text(), CHARACTERS)
-        columns = max(CHARACTERS // (max(map(len, labels), default=0) + 3), 1)
+        columns = max((CHARACTERS + 8) // (max(map(len, labels), default=0) + 5), 1)
         old.remove()
         figure.legend(
             list(filter(None, old.legend_handles)),
