@@ -137,7 +137,7 @@ def wrap_legends(figure: Figure) -> float:
     for old in list(figure.legends):
         labels = [wrapped(text.get_text(), CHARACTERS - 6) for text in old.get_texts()]
         title = wrapped(old.get_title().get_text(), CHARACTERS)
-        columns = max((CHARACTERS + 8) // (max(map(len, labels), default=0) + 5), 1)
+        columns = max((CHARACTERS + 8) // (max(map(len, labels), default=0) + 6), 1)
         old.remove()
         figure.legend(
             list(filter(None, old.legend_handles)),
