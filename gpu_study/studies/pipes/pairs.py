@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 from ...measure.checking import Wrong
 from ...opencl.device import Device
+from ...opencl.kernels import kernel_in, set_arguments
 from ...opencl.launching import Action, Launch, in_turn
 from ...opencl.pipe import Pipe
+from ...opencl.programs import build
 from ...resources import KERNELS
 from ..shared.words import POISON, SCRAMBLE, failures_in, in_blocks, word_checker, word_maker
 from . import PACKET_BYTES
@@ -28,6 +30,7 @@ class PipePair:
         self.capacity = packets * laps
         self.transport, self.packet_bytes = transport, PACKET_BYTES[dtype]
         self.macros = {"T": dtype, "NATIVE": transport == "native"}
+        self.ends = build(device.context, KERNELS / "pipe_ends.cl", **self.macros, **SCRAMBLE)
         self.failures = device.upload(np.zeros(1, np.uint32))  # never reset: every sample counts
         self.counts = device.buffer(8)
         self.source, self.rewind_source = self.new_pipe()
@@ -35,12 +38,12 @@ class PipePair:
         self.is_new, self.is_reset = True, False
 
         size = packets * self.packet_bytes
-        in_order = device.buffer(size)
-        self.poison = word_maker(device, in_order, size, poison=True)
-        self.checked = word_checker(device, in_order, size)
+        self.in_order = device.buffer(size)
+        self.poison = word_maker(device, self.in_order, size, poison=True)
+        self.checked = word_checker(device, self.in_order, size)
         self.fill_source = self.on_packets("fill", self.source, packets, np.uint32(0))
         self.poison_target = self.on_packets("fill", self.target, self.capacity, np.uint32(POISON))
-        self.drain_target = self.on_packets("drain", self.target, packets, in_order)
+        self.drain_target = self.on_packets("drain", self.target, packets, self.in_order)
         both = self.kernel("count", self.source, self.target, self.counts)
         self.count = device.launcher(both, 1, 1)
 
@@ -51,7 +54,9 @@ class PipePair:
         return pipe.buffer, pipe.reset
 
     def kernel(self, name: str, *args: object) -> cl.Kernel:
-        return self.device.kernel(KERNELS / "pipe_ends.cl", name, *args, **self.macros, **SCRAMBLE)
+        kernel = kernel_in(self.ends, name)
+        set_arguments(kernel, args)
+        return kernel
 
     def on_packets(self, name: str, pipe: cl.MemoryObject, packets: int, last: object) -> Launch:
         kernel = self.kernel(
