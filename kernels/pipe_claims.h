@@ -47,10 +47,9 @@ typedef struct {
     uint leftovers;  // the most that the tight parts can still give together
 } pipe_survey_;
 
-// No load depends on another, so a GPU has them all in flight at once.
+// No load depends on another, so a GPU can have them in flight together.
 PIPE_INLINE_ void pipe_look_round_(global pipe_control_ *c, uint side, uint n, pipe_survey_ *survey) {
     survey->roomy = 0;
-#pragma unroll 4
     for (uint k = 0; k < PIPE_PARTS_(c); k++) {
         int room = as_int(pipe_limit_(c + k, side) - pipe_load_(pipe_cursor_(c + k, side)));
         bool is_newly_tight = room >= 0 && room < (int)n && !(survey->tight >> k & 1);
