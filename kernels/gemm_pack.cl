@@ -1,4 +1,4 @@
-// Copy A and B into panels, so that the fast kernels read straight through memory, in aligned
+// Copy A and B into panels, so that gemm_blocked.cl reads straight through memory, in aligned
 // vectors and with no edge checks, whatever n is.
 //
 // A panel is PANEL_A rows of A, or PANEL_B columns of B, stored one k after another:

@@ -1,95 +1,94 @@
-// Tensor cores at fp32 accuracy. Their tf32 format has fp32's exponent but 11 of its 24 bits, so
-// each operand is split into high + low, and a·b becomes three products:
-//     low(a)·high(b) + high(a)·low(b) + high(a)·high(b)
+// Tensor cores at fp32 accuracy. gemm_split.cl has made each operand high + low, both in fp16, so
+// a·b becomes three products:
+//     high(a)·high(b) + low(a)·high(b) + high(a)·low(b)
 // The fourth, low·low, is at most 2^-22 of the whole.
 //
-// A work-group computes ROWS x COLS of C, and each of its warps WARP_ROWS x 32. Panels are 8 wide
-// (gemm_pack.cl), which lets each lane load its own operands as whole cache lines are read: the
-// warps share them through the L1 cache, with no local memory and no barrier.
+// A work-group computes ROWS x COLS of C, and each of its warps WARP_ROWS x WARP_COLS. Each lane
+// loads its own operands, and the warps share them through the L1 cache, with no barrier.
 
+#include "gemm_halves.h"
 #include "gemm_mma.cl"
 #include "gemm_store.cl"
 
 #define UNROLLED _Pragma("unroll") for
-#define WARPS_ACROSS (COLS / 32)
+#define WARPS_ACROSS (COLS / WARP_COLS)
 #define ITEMS (32 * WARPS_ACROSS * (ROWS / WARP_ROWS))
 
-// A strip is 32 rows of A, or 32 columns of B: the operands of two, or four, instructions.
-// It spans four panels. Eight steps of k take up STEP vectors of each.
-#define STRIPS (WARP_ROWS / 32)
-#define STEP 16
+// A warp's part of C, in squares of 16 x 16. An instruction does half of one: 8 of its columns.
+#define DOWN (WARP_ROWS / 16)
+#define ACROSS (WARP_COLS / 16)
+#define EACH_INSTRUCTION                      \
+    UNROLLED (int j = 0; j < ACROSS; j++)     \
+        UNROLLED (int i = 0; i < DOWN; i++)   \
+            UNROLLED (int h = 0; h < 2; h++)
 
-// Lane (g, t)'s part of a strip: rows or columns 4g .. 4g + 3, at k = t and then at k = t + 4.
-// That is not the order in which `mma` numbers them; the store at the end undoes the difference.
-float8 load_strip(global const float4 *from) { return (float8)(from[0], from[STEP / 2]); }
-float4 a_operand(float8 strip, int i) { return i == 0 ? strip.s0145 : strip.s2367; }
-float2 b_operand(float8 strip, int j)
+// A tensor core rounds its sum towards zero, and over a long row that bias adds up. So it sums
+// only RUN steps of k, and the ordinary adder, which rounds to nearest, the rest.
+#define RUN 128
+
+typedef struct { uint4 high, low; } Operand;
+
+Operand load(global const uint4 *from)
 {
-    return j == 0 ? strip.s04 : j == 1 ? strip.s15 : j == 2 ? strip.s26 : strip.s37;
-}
-
-float8 round_to_tf32(float8 x) { return as_float8((as_uint8(x) + 0x1000u) & 0xffffe000u); }
-
-// Splitting here, not while packing, halves the bytes to read, and the other units are idle anyway.
-void add_product(float4 sums[2][4], float8 a, float8 b)
-{
-    float8 a_high = round_to_tf32(a), a_low = a - a_high;
-    float8 b_high = round_to_tf32(b), b_low = b - b_high;
-    UNROLLED (int i = 0; i < 2; i++)
-        UNROLLED (int j = 0; j < 4; j++) {
-            sums[i][j] = mma(a_operand(a_low, i), b_operand(b_high, j), sums[i][j]);
-            sums[i][j] = mma(a_operand(a_high, i), b_operand(b_low, j), sums[i][j]);
-            sums[i][j] = mma(a_operand(a_high, i), b_operand(b_high, j), sums[i][j]);
-        }
-}
-
-// The results of four instructions make up two rows of eight columns.
-void store_rows(global float *c, int n, int row, int col, const float4 sums[4])
-{
-    store_quad(c, n, row, col, (float4)(sums[0].x, sums[1].x, sums[2].x, sums[3].x));
-    store_quad(c, n, row, col + 4, (float4)(sums[0].y, sums[1].y, sums[2].y, sums[3].y));
-    store_quad(c, n, row + 1, col, (float4)(sums[0].z, sums[1].z, sums[2].z, sums[3].z));
-    store_quad(c, n, row + 1, col + 4, (float4)(sums[0].w, sums[1].w, sums[2].w, sums[3].w));
+    Operand operand = {from[0], from[LOW]};
+    return operand;
 }
 
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
-void multiply(global const float4 *restrict a, global const float4 *restrict b,
-              global float *restrict c, int n, int depth)
+void multiply(global const uint4 *restrict a, global const uint4 *restrict b,
+              global const int *restrict exponents, global float *restrict c,
+              int n, int depth, int lines)
 {
-    int lane = get_local_id(0) % 32, warp = get_local_id(0) / 32, g = lane / 4, t = lane % 4;
-    int row = get_group_id(1) * ROWS + warp / WARPS_ACROSS * WARP_ROWS;
-    int col = get_group_id(0) * COLS + warp % WARPS_ACROSS * 32;
-    size_t panel = (size_t)depth * 2;
-    a += (row / 8 + g / 2) * panel + 2 * t + g % 2;
-    b += (col / 8 + g / 2) * panel + 2 * t + g % 2;
+    int id = get_local_id(0), lane = id % 32, warp = id / 32, g = lane / 4, t = lane % 4;
+    int top = get_group_id(1) * ROWS + warp / WARPS_ACROSS * WARP_ROWS;
+    int left = get_group_id(0) * COLS + warp % WARPS_ACROSS * WARP_COLS;
+    a += first_square(top, depth) + lane;
+    b += first_square(left, depth) + lane;
 
-    float4 sums[STRIPS][2][4] = {{{0.0f}}};
-    float8 a_next[STRIPS], b_next = load_strip(b);
-    UNROLLED (int s = 0; s < STRIPS; s++) a_next[s] = load_strip(a + 4 * s * panel);
+    // Each lane's own sums, for which the registers have no room.
+    local float4 sums[DOWN][ACROSS][2][ITEMS];
+    EACH_INSTRUCTION sums[i][j][h][id] = 0.0f;
+
+    Operand a_next[DOWN], b_next[ACROSS];
+    UNROLLED (int i = 0; i < DOWN; i++) a_next[i] = load(a + i * SQUARE);
+    UNROLLED (int j = 0; j < ACROSS; j++) b_next[j] = load(b + j * SQUARE);
 
 #pragma unroll 1
-    for (int start = 0; start < depth; start += DEPTH) {
-        // A tensor core rounds its sum towards zero, and over a long row that bias adds up.
-        // So it sums only DEPTH steps, and the ordinary adder, which rounds to nearest, the rest.
-        float4 partial[STRIPS][2][4] = {{{0.0f}}};
-        UNROLLED (int k = 0; k < DEPTH; k += 8) {
-            // The last turn fetches a step that is never used. The host leaves room for it.
-            a += STEP, b += STEP;
-            float8 b_now = b_next;
-            b_next = load_strip(b);
-            UNROLLED (int s = 0; s < STRIPS; s++) {
-                float8 a_now = a_next[s];
-                a_next[s] = load_strip(a + 4 * s * panel);
-                add_product(partial[s], a_now, b_now);
+    for (int remaining = depth; remaining > 0; remaining -= RUN) {
+        float4 large[DOWN][ACROSS][2] = {{{0.0f}}}, small[DOWN][ACROSS][2] = {{{0.0f}}};
+#pragma unroll 1
+        for (int k = min(remaining, RUN); k > 0; k -= DEPTH)
+            UNROLLED (int step = 0; step < DEPTH; step += 16) {
+                // The last turn fetches a step that is never used. The host leaves room for it.
+                a += STEP, b += STEP;
+                Operand a_now[DOWN], b_now[ACROSS];
+                UNROLLED (int i = 0; i < DOWN; i++)
+                    a_now[i] = a_next[i], a_next[i] = load(a + i * SQUARE);
+                UNROLLED (int j = 0; j < ACROSS; j++)
+                    b_now[j] = b_next[j], b_next[j] = load(b + j * SQUARE);
+
+                EACH_INSTRUCTION {
+                    uint2 b_high = h ? b_now[j].high.hi : b_now[j].high.lo;
+                    uint2 b_low = h ? b_now[j].low.hi : b_now[j].low.lo;
+                    small[i][j][h] = mma(a_now[i].low, b_high, small[i][j][h]);
+                    large[i][j][h] = mma(a_now[i].high, b_high, large[i][j][h]);
+                    small[i][j][h] = mma(a_now[i].high, b_low, small[i][j][h]);
+                }
             }
-        }
-        UNROLLED (int s = 0; s < STRIPS; s++)
-            UNROLLED (int i = 0; i < 2; i++)
-                UNROLLED (int j = 0; j < 4; j++)
-                    sums[s][i][j] += partial[s][i][j];
+        EACH_INSTRUCTION sums[i][j][h][id] += large[i][j][h] + (1 / LOW_SCALE) * small[i][j][h];
+        // Or the compiler moves the sums into registers after all, and loses a quarter of the speed.
+        __asm__ volatile("" ::: "memory");
     }
 
-    UNROLLED (int s = 0; s < STRIPS; s++)
-        UNROLLED (int i = 0; i < 2; i++)
-            store_rows(c, n, row + 32 * s + 4 * g + 2 * i, col + 8 * t, sums[s][i]);
+    // One instruction had a square's even columns and one its odd ones. The scales are undone here.
+    UNROLLED (int i = 0; i < DOWN; i++)
+        UNROLLED (int j = 0; j < ACROSS; j++) {
+            int row = top + 16 * i + 2 * g, col = left + 16 * j + 4 * t;
+            float4 even = sums[i][j][0][id], odd = sums[i][j][1][id];
+            float4 upper = (float4)(even.x, odd.x, even.y, odd.y);
+            float4 lower = (float4)(even.z, odd.z, even.w, odd.w);
+            int4 of_cols = vload4(0, exponents + lines + col);
+            store_quad(c, n, row, col, ldexp(upper, of_cols + exponents[row]));
+            store_quad(c, n, row + 1, col, ldexp(lower, of_cols + exponents[row + 1]));
+        }
 }

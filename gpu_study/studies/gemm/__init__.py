@@ -1,5 +1,6 @@
 """Square fp32 matrix multiply, from one work-item per element to the tensor cores."""
 
+import math
 from collections.abc import Iterator
 
 from ...axes import Choice, Count
@@ -9,10 +10,26 @@ from ...store.rounds import Rounds
 
 KERNELS = ["naive", "tiled", "blocked", "tensor", "numpy", "clblast"]
 
+# What a case holds at its worst moment, in fp32 matrices.
+DEVICE_MATRICES = 6
+HOST_MATRICES = 13  # while the reference is computed
+
+
+def fitting(n: int, info: DeviceInfo) -> int:
+    """`n`, halved until a case of that size fits."""
+    matrix = info.fitting(4 * n**2, DEVICE_MATRICES, HOST_MATRICES)
+    return 2 ** int(math.log2(matrix / 4) / 2)
+
 
 def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
-    more = [1000, 4096, 4100] if profile == "full" and not info.is_cpu else []
-    yield {"kernel": KERNELS, "n": sorted([256 if profile == "quick" else 1024, *more])}
+    usual = fitting(256 if profile == "quick" else 1024, info)
+    if profile != "full":
+        yield {"kernel": KERNELS, "n": [usual]}
+        return
+    large = usual if info.is_cpu else fitting(4096, info)
+    awkward = [] if info.is_cpu else [usual - usual // 128 * 3, large + 4]  # 1000 and 4100
+    yield {"kernel": KERNELS, "n": sorted({usual, large, *awkward})}
+    yield {"kernel": ["sustained"], "n": [large]}
 
 
 def figures(row: Row, rounds: Rounds) -> Row:
@@ -21,7 +38,7 @@ def figures(row: Row, rounds: Rounds) -> Row:
 
 STUDY = study_in(
     __name__,
-    axes={"kernel": Choice(KERNELS), "n": Count(most=2**30)},
+    axes={"kernel": Choice([*KERNELS, "sustained"]), "n": Count(most=2**30)},
     plan=plan,
     columns={"gflop_per_s": "", "error": ""},
     figures=figures,

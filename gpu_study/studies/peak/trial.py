@@ -2,49 +2,98 @@
 
 import numpy as np
 
-from ...definition import Trial
+from ...device_info import DeviceInfo
+from ...measure.calibration import least_seconds
 from ...opencl.device import Device
+from ...opencl.launching import Launch
 from ...resources import KERNELS
-from ..gemm.trial import WARP, require_tensor_cores, vector_lanes
+from ...trial import Trial
+from ..gemm.tilings import WARP, padded, vector_lanes
+from ..gemm.trial import require_tensor_cores
 from ..shared.copy import plain_copy
 
 CHAINS = 12  # enough to cover a unit's latency, and few enough for a CPU's 16 registers
 STARTS = sum(range(CHAINS))  # chain i starts at i
+STEPS_PER_TURN = 32
+FP32_STEPS = 2**14  # at most: a slow device takes fewer
+LONG_ENOUGH = 0.025  # seconds
+TENSOR_STEPS = 2**11
 
 
 def fp32(device: Device) -> Trial:
-    is_cpu, steps = device.info.is_cpu, 2**14
-    lanes = vector_lanes(device) if is_cpu else 1
-    items = device.info.compute_units * (512 if is_cpu else 4096)
+    info = device.info
+    lanes = vector_lanes(device) if info.is_cpu else info.ways.fp32_lanes
+    items = info.cores * (512 if info.is_cpu else 4096)
     step = np.random.default_rng(0).integers(1, 64, items * lanes).astype(np.float32)
     total = device.output(step.size, np.float32)
-    arguments = (device.upload(step), total, np.float32(1), np.int32(steps))
-    simd = f"float{lanes}" if is_cpu else "float"
-    kernel = device.kernel(KERNELS / "peak_fp32.cl", "peak", *arguments, SIMD=simd, CHAINS=CHAINS)
-    # In a larger group a CPU's compiler interleaves work-items, and the chains spill.
-    launch = device.launcher(kernel, items, 1 if is_cpu else None)
+    arguments = (device.upload(step), total, np.float32(1))
+
+    def launch_of(steps: int) -> Launch:
+        kernel = device.kernel(
+            KERNELS / "peak_fp32.cl",
+            "peak",
+            *arguments,
+            np.int32(steps),
+            SIMD=f"float{lanes}" if lanes > 1 else "float",
+            CHAINS=CHAINS,
+            STEPS_PER_TURN=STEPS_PER_TURN,
+        )
+        # In a larger group a CPU's compiler interleaves work-items, and the chains spill.
+        return device.launcher(kernel, items, 1 if info.is_cpu else None)
+
+    def bearable_steps() -> int:
+        steps = STEPS_PER_TURN
+        while steps < FP32_STEPS and least_seconds(device, launch_of(steps), 1) < LONG_ENOUGH:
+            steps *= 2
+        return steps
+
+    steps = device.calibrated("peak fp32 steps", bearable_steps)
     return Trial(
-        launch, total, STARTS + CHAINS * steps * step, flops=2 * CHAINS * steps * step.size
+        launch_of(steps),
+        total,
+        STARTS + CHAINS * steps * step,
+        flops=2 * CHAINS * steps * step.size,
+        facts={"work": steps / FP32_STEPS},
     )
 
 
 def tensor(device: Device) -> Trial:
-    """The rate of single tf32 products. `gemm` spends three of them on each fp32 product."""
+    """The rate of single fp16 products. `gemm` spends three of them on each fp32 product."""
     require_tensor_cores(device)
-    warps, steps = device.info.compute_units * 64, 2**11
+    warps, depth = device.info.cores * 64, 16
     random = np.random.default_rng(0)
-    a, b = (random.integers(1, 8, (warps, rows, 8)).astype(np.float32) for rows in (16, 8))
-    c = device.output(a.shape, np.float32)
-    arguments = (device.upload(a), device.upload(b), c, np.int32(steps))
-    kernel = device.kernel(KERNELS / "peak_tensor.cl", "peak", *arguments, CHAINS=CHAINS)
-    launch = device.launcher(kernel, warps * WARP, 4 * WARP)
+    # Up to 5, so that no sum passes 2^24 and every one is exact.
+    a_rows = random.integers(1, 6, (warps, 16, depth)).astype(np.float32)
+    b_columns = random.integers(1, 6, (warps, 8, depth)).astype(np.float32)
+    product = a_rows @ b_columns.swapaxes(1, 2)
+    c = device.output(product.shape, np.float32)
+    kernel = device.kernel(
+        KERNELS / "peak_tensor.cl",
+        "peak",
+        device.upload(a_rows.astype(np.float16)),
+        device.upload(b_columns.astype(np.float16)),
+        c,
+        np.int32(TENSOR_STEPS),
+        CHAINS=CHAINS,
+    )
+    additions = CHAINS * TENSOR_STEPS
     return Trial(
-        launch, c, STARTS + CHAINS * steps * (a @ b), flops=2 * CHAINS * steps * a.size * 8
+        device.launcher(kernel, warps * WARP, 4 * WARP),
+        c,
+        STARTS + additions * product,
+        flops=2 * additions * product.size * depth,
+        facts={"mechanism": "fp16"},
     )
 
 
+def copy_size(info: DeviceInfo) -> int:
+    """Source and target together are at least four times the last cache."""
+    quick_to_check = info.fitting(2**26 if info.is_cpu else 2**28, buffers=2, host=2)
+    return max(quick_to_check, padded(2 * info.last_cache, 2**20))
+
+
 def memory(device: Device) -> Trial:
-    size = 2**26 if device.info.is_cpu else 2**28  # beyond the caches, and still quick to check
+    size = copy_size(device.info)
     device.require(size, size, host=2 * size)
     return plain_copy(device, size, passes=3)
 
