@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pyopencl as cl
 
 import gpu_study as gs
-from gpu_study.definition import Trial
 from gpu_study.device_info import DeviceInfo
 from gpu_study.opencl.device import Device
 from gpu_study.studies.vadd.trial import Vectors
+from gpu_study.trial import Trial
 
 from .measuring import Measured, on_h100
 from .table import Row
@@ -20,9 +20,9 @@ def duplex(device: Device) -> Trial:
     v, whole = Vectors(device, 2**26, pinned=True), slice(None)
     v.allocate()
     up, down = device.new_queue(), device.new_queue()
-    cl.enqueue_copy(down, v.on_device[2].buffer, v.sum)
+    cl.enqueue_copy(down, v.on_device[2], v.sum)
     steps = [*v.uploads(up, whole), up.flush, v.download(down, whole)]
-    return v.trial(steps, poison=lambda: v.c.fill(0))
+    return v.trial(steps, poison=v.poison_on_host, device_clock=False)
 
 
 def rows(info: DeviceInfo) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Vector add from host memory to host memory, from the plain way to the link's limit."""
 
+import math
 from collections.abc import Iterator
 
 from ...axes import Choice, Size
@@ -11,11 +12,23 @@ from ..shared.sizes import whole
 
 METHODS = ["numpy", "pageable", "pinned", "mapped", "pipelined", "resident"]
 
+# What the hungriest method holds, in vectors. The device also needs room to empty its caches.
+DEVICE_VECTORS = 4
+HOST_VECTORS = 7
+
 
 def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
-    usual = [14, 18, 22, 25] if info.is_cpu else [14, 18, 22, 25, 28]
-    powers = {"quick": [16, 22], "default": usual, "full": range(14, 29, 2)}[profile]
-    yield {"method": METHODS, "size": [2**power for power in powers]}
+    # Each vector of the largest size fills the last cache by itself.
+    beyond_the_caches = math.ceil(math.log2(max(info.last_cache, 1)))
+    powers = {
+        "quick": [16, 22],
+        "default": [14, 18, 22, max(25 if info.is_cpu else 28, beyond_the_caches)],
+        "full": [*range(14, 28, 2), max(28, beyond_the_caches)],
+    }[profile]
+    sizes = {info.fitting(2**power, DEVICE_VECTORS, HOST_VECTORS) for power in powers}
+    yield {"method": METHODS, "size": sorted(sizes)}
+    if profile == "default" and max(sizes) > 2**25:  # where a card's cache runs out
+        yield {"method": ["resident"], "size": [2**25]}
 
 
 def figures(row: Row, rounds: Rounds) -> Row:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ...axes import size_text
 from ...report.drawing import (
@@ -20,11 +21,16 @@ from ...report.drawing import (
     row_names,
 )
 from ...report.text import duration
-from .reading import link_floor
+from .reading import COPYING, KERNEL_RATES, link_floor
 
 __all__ = ["transfers", "vadd", "vadd_steps"]
 
-mark_of = marks_for(["pipelined", "pinned", "mapped", "pageable", "resident"])
+mark_of = marks_for(["pipelined", "pinned", "mapped", "pageable", "resident", "mine"])
+
+ON_THE_DEVICE = {
+    "device_gb_per_s": {"linestyle": ":", "marker": "^"},
+    "cold_gb_per_s": {"linestyle": ":", "markerfacecolor": "white"},
+}
 
 STEPS = ("upload", "add", "download")
 mark_of_step = marks_for(STEPS)
@@ -32,11 +38,16 @@ mark_of_step = marks_for(STEPS)
 
 @plot_of("vadd")
 def vadd(cases: pd.DataFrame) -> Plot:
-    """GB/s from host to host for each method, with the most that the link allows."""
+    """GB/s of each method, the link's limit, and the kernel warm and cold."""
     figure, grid = panels("GB/s of vector add against vector size, for each method.", height=4.3)
     axes = grid[0, 0]
     for method, line in cases.groupby("method", sort=False):
-        curve(axes, line, "size", "gb_per_s", method, **mark_of(method))
+        mark = mark_of(method)
+        curve(axes, line, "size", "gb_per_s", method, **mark)
+        for column, style in ON_THE_DEVICE.items():
+            if column in line and line[column].notna().any():
+                label = f"{method}, {KERNEL_RATES[column]}"
+                curve(axes, line, "size", column, label, **mark | style)
     floor = link_floor(cases)
     if len(floor):
         axes.plot(floor.index, 3e-9 * floor.index / floor, label="limit of the uploads", **LIMIT)
@@ -45,6 +56,10 @@ def vadd(cases: pd.DataFrame) -> Plot:
     axes.set(xlabel="size of one vector", ylabel="GB/s, all three vectors")
     legend(figure)
     return figure
+
+
+def milliseconds(rows: pd.DataFrame, column: str) -> NDArray[np.float64]:
+    return 1e3 * rows.reindex(columns=[column])[column].to_numpy(float)
 
 
 @plot_of("vadd")
@@ -57,13 +72,14 @@ def vadd_steps(cases: pd.DataFrame) -> Plot:
         "download."
     )
     figure, grid = panels(alt, height=1.5 + 0.36 * len(rows))
-    axes, places, left = grid[0, 0], np.arange(len(rows)), np.zeros(len(rows))
-    times = rows.reindex(
-        columns=["seconds", "seconds_low", "seconds_high", *(f"{step}_seconds" for step in STEPS)]
-    )
-    whole, low, high, *steps = 1e3 * times.to_numpy(float).T
+    axes = grid[0, 0]
+    places, left = np.arange(len(rows)), np.zeros(len(rows))
+    whole, low, high = (milliseconds(rows, f"seconds{end}") for end in ("", "_low", "_high"))
     axes.barh(places, whole, 0.75, color="#d5d5d5", label="whole, as measured")
-    for name, step in zip(STEPS, np.nan_to_num(steps), strict=True):
+    for name in STEPS:
+        step = np.nan_to_num(milliseconds(rows, f"{name}_seconds"))
+        if not step.any():
+            continue
         axes.barh(places, step, 0.4, left, color=mark_of_step(name)["color"], label=f"{name} alone")
         left += step
     axes.hlines(places, low, high, color=INK, linewidth=1)
@@ -84,7 +100,7 @@ def vadd_steps(cases: pd.DataFrame) -> Plot:
 @plot_of("vadd")
 def transfers(cases: pd.DataFrame) -> Plot:
     """Upload and download bandwidth by size, for pageable and pinned memory."""
-    copies = cases[cases.method.isin(["pageable", "pinned"])]
+    copies = cases[cases.method.isin(COPYING)]
     ok(copies)
     alt = "Upload and download GB/s against size, for pageable and pinned host memory."
     figure, grid = panels(alt, 1, 2, 3.4, sharey=True)

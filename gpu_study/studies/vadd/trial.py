@@ -9,7 +9,6 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from ...definition import Trial
 from ...measure.calibration import fastest
 from ...measure.checking import compare
 from ...opencl.device import Device
@@ -17,6 +16,8 @@ from ...opencl.host_buffers import shared_buffer
 from ...opencl.launching import Action, Launch, in_turn
 from ...opencl.transfer import Transfer, downloading, uploading
 from ...resources import KERNELS
+from ...trial import Trial
+from . import HOST_VECTORS
 
 FLOAT = 4
 LANES = 4  # floats per work-item in vadd.cl
@@ -45,8 +46,8 @@ class Vectors:
         self.a, self.b, self.sum = device.cached(("vadd", count), lambda: operands(count))
         if pinned:
             self.a, self.b, self.c = device.cached(("vadd pinned", count), self.pin)
-        else:
-            self.c = np.empty(count, np.float32)
+        else:  # kept too, since new pages take longer to touch than to add
+            self.c = device.cached(("vadd result", count), lambda: np.empty(count, np.float32))
 
     def pin(self) -> tuple[Floats, ...]:
         a, b, c = (self.device.pinned(self.count, np.float32) for _ in range(3))
@@ -58,19 +59,25 @@ class Vectors:
 
     def uploads(self, queue: cl.CommandQueue, part: slice) -> list[Transfer]:
         pairs = zip(self.on_device, (self.a, self.b), strict=False)
-        return [uploading(queue, there.buffer, here, part) for there, here in pairs]
+        return [uploading(queue, there, here, part) for there, here in pairs]
 
     def download(self, queue: cl.CommandQueue, part: slice) -> Transfer:
-        return downloading(queue, self.on_device[2].buffer, self.c, part)
+        return downloading(queue, self.on_device[2], self.c, part)
 
     def steps(self, queue: cl.CommandQueue, part: slice) -> list[Action]:
         add = adding(self.device, self.on_device, part).on(queue)
         return [*self.uploads(queue, part), add, self.download(queue, part)]
 
-    def poison(self) -> None:
+    def poison_on_host(self) -> None:
         self.c.fill(np.nan)
+
+    def poison_on_device(self) -> None:
         for vector in self.on_device:
             vector.poison()
+
+    def poison(self) -> None:
+        self.poison_on_host()
+        self.poison_on_device()
 
     def trial(self, steps: list[Action], **options: Any) -> Trial:
         # The wait is part of the launch, or the next one's uploads would overlap this one's end.
@@ -87,7 +94,7 @@ def adding(device: Device, vectors: list[Any], part: slice) -> Launch:
     kernel = device.kernel(
         KERNELS / "vadd.cl", "vadd", *vectors, np.uint64(part.start), np.uint64(part.stop)
     )
-    group = min(GROUP, device.info.max_group_size)
+    group = device.info.group_size(min(GROUP, device.largest_group(kernel)))
     groups = math.ceil((part.stop - part.start) / (LANES * group))
     return device.launcher(kernel, groups * group, group)
 
@@ -98,7 +105,7 @@ def on_host(device: Device, count: int) -> Trial:
         lambda: np.add(v.a, v.b, out=v.c),
         lambda: v.c,
         v.sum,
-        poison=lambda: v.c.fill(np.nan),
+        poison=v.poison_on_host,
         queues=[],
     )
 
@@ -116,9 +123,9 @@ def in_sequence(device: Device, count: int, pinned: bool) -> Trial:
         return True
 
     baselines = {
-        "upload": v.trial(uploads, check=both_arrived),
+        "upload": v.trial(uploads, check=both_arrived, poison=v.poison_on_device),
         "add": Trial(add, c, v.sum),
-        "download": v.trial([download], poison=lambda: v.c.fill(np.nan)),
+        "download": v.trial([download], poison=v.poison_on_host),
     }
     return v.trial(steps, baselines=baselines)
 
@@ -171,7 +178,7 @@ def pipelined(device: Device, count: int) -> Trial:
 def resident(device: Device, count: int) -> Trial:
     v, c = Vectors(device, count, pinned=False), device.output(count, np.float32)
     add = adding(device, [device.upload(v.a), device.upload(v.b), c], slice(0, count))
-    return Trial(add, c, v.sum, observe=lambda: {"device_seconds": device.timestamps(add)})
+    return Trial(add, c, v.sum)
 
 
 METHODS: dict[str, Callable[[Device, int], Trial]] = {
@@ -184,10 +191,17 @@ METHODS: dict[str, Callable[[Device, int], Trial]] = {
 }
 
 
+def host_vectors(device: Device, method: str) -> int:
+    """The operands, their sum and the result; pinned copies of three; or room to read one back."""
+    beside_a_card = method == "mapped" and not device.info.unified_memory
+    if method in ("pinned", "pipelined") or beside_a_card:
+        return HOST_VECTORS
+    return 5 if method == "pageable" else 4
+
+
 def vadd(device: Device, method: str, size: int) -> Trial:
     on_device = [] if method == "numpy" else [size] * 3
-    beside_a_card = method == "mapped" and not device.info.unified_memory
-    pins = method in ("pinned", "pipelined") or beside_a_card
-    on_host = 7 if pins else 5 if method == "pageable" else 4
-    device.require(*on_device, host=on_host * size)
-    return replace(METHODS[method](device, size // FLOAT), bytes_moved=3 * size)
+    device.require(*on_device, host=host_vectors(device, method) * size)
+    trial = METHODS[method](device, size // FLOAT)
+    only_enqueues = method == "resident"
+    return replace(trial, bytes_moved=3 * size, device_clock=only_enqueues)
