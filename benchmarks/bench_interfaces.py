@@ -56,8 +56,17 @@ def measuring(info: DeviceInfo, results: str) -> Iterator[Row]:
 
 
 def rendering(results: str) -> Iterator[Row]:
+    renders = [timed(*GPU_STUDY, "report", "--results", results, EXAMPLE) for _ in range(2)]
+    seconds, output = min(renders)
+    yield waited("render the H100 example", seconds, 15)
+    page = Path(output.splitlines()[-1])
+    yield Row("its page", page.stat().st_size / 1e6, "MB", target=3, goal="at most")
+    yield waited("gpu-study show of that run", timed(*GPU_STUDY, "show", EXAMPLE)[0])
+    yield from rendering_many(results)
+
+
+def rendering_many(results: str) -> Iterator[Row]:
     report = [*GPU_STUDY, "report", "--results", results]
-    yield waited("render the H100 example", timed(*report, EXAMPLE)[0], 25)
     copies = [copytree(EXAMPLE, Path(results, f"node{number}")) for number in range(200)]
     few, _ = timed(*report, *copies[:20])
     many, output = timed(sys.executable, "-c", PEAK_MEMORY, *report, *copies)

@@ -14,7 +14,11 @@ from ..studies import BUILT_IN
 from .planning import find_studies
 
 IN_A_FILE = ["studies", *(name for name in OPTIONS if name not in ("resume", "axes", "progress"))]
-SHAPES: dict[str, Any] = {"env": (dict, "NAME: value lines"), "studies": ((str, list), "a list")}
+SHAPES: dict[str, Any] = {
+    "env": (dict, "NAME: value lines"),
+    "studies": ((str, list), "a list"),
+    "device": ((str, list), "one value or a list"),
+}
 LARGEST_FILE = 1 << 20
 NOTHING = ("", "null", "~")
 
@@ -35,6 +39,9 @@ class TextLoader(yaml.BaseLoader):
     """Leaves every value as text, so that it means what it means on the command line."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        for key, _ in node.value:
+            if str(key.value)[:1].isspace():  # as copied from a web page; it would lose its study
+                raise yaml.YAMLError(f"indent line {key.start_mark.line + 1} with plain spaces")
         names = [fold(key.value) for key, _ in node.value]
         if len(set(names)) < len(names):
             raise yaml.YAMLError(f"{max(names, key=names.count)} is given twice")

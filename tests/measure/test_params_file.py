@@ -26,6 +26,7 @@ def test_list_items_stay_as_written(tmp_path):
     [
         ("profil: quick", 'Did you mean "profile"'),
         ("size: 4K\nSize: 8K", "size is given twice"),
+        ("pipes:\n\xa0\xa0size: 4K", "indent line 2 with plain spaces"),
         ("- 4K", "must hold lines"),
         ("size: [4K", "Cannot read"),
         ("size: &a [1]\nn: [*a, *a]", "plain values"),
