@@ -32,7 +32,7 @@ def cupy_copy(device: Device, size: int) -> Trial:
     source, target = cupy.asarray(expected), cupy.empty(len(expected), np.uint32)
     launch = in_turn([lambda: cupy.copyto(target, source)] * passes)
     options = {"reset": lambda: target.fill(0), "passes": passes, "queues": [cuda_queue(cupy)]}
-    return Trial(launch, target.get, expected, 2 * size, **options)
+    return Trial(launch, target.get, expected, 2 * size * passes, **options)
 
 
 @gs.study(kind=["busy", "vadd"])
@@ -47,10 +47,32 @@ def stamped(device: Device, kind: str) -> Trial:
 
     def observe() -> dict[str, float]:
         spans = [event.profile.end - event.profile.start for event in events[1:]]
-        return {"device_seconds": 1e-9 * np.median(spans)}
+        return {"stamp_seconds": 1e-9 * np.median(spans)}
 
     profiled = replace(trial, launch=lambda: events.append(launch.with_event()))
     return replace(trial, queues=[device.queue], baselines={"stamped": profiled}, observe=observe)
+
+
+READ = """kernel void read(global const uint4 *x, global uint *found) {
+    uint4 v = x[get_global_id(0)];
+    if (v.x + v.y + v.z + v.w != 4) *found = get_global_id(0);
+}"""
+
+
+@gs.study(size=[2**20, 2**23, 2**25, 2**28])
+def only_reads(device: Device, size: int) -> Trial:
+    x, found = np.ones(size // 4, np.uint32), device.output(1, np.uint32)
+    x[-1] = 0
+    launch = device.launcher(device.kernel(READ, "read", device.upload(x), found), size // 16)
+    return Trial(launch, found, [size // 16 - 1], bytes_moved=size)
+
+
+def cold_rows(info: DeviceInfo) -> Iterator[Row]:
+    cases, limit = Measured(info, only_reads).run.cases.set_index("size"), on_h100(info, 3352)
+    warm, cold = cases.loc[2**25, ["device_gb_per_s", "cold_gb_per_s"]]
+    yield Row("reading 32 MiB, cold", cold, "GB/s", "warm", warm, limit=limit)
+    what, most = "the highest cold rate of reading, 1 to 256 MiB", cases.cold_gb_per_s.max()
+    yield Row(what, most, "GB/s", target=limit, goal="at most", limit=limit)
 
 
 def clpeak(info: DeviceInfo) -> dict[str, float]:
@@ -91,10 +113,16 @@ def rows(info: DeviceInfo) -> Iterator[Row]:
         yield Row("plain copy, 1 GiB", ours, "GB/s", "CuPy's copy", theirs, 0.03, "within")
     found = Measured(info, stamped, rounds=31 if info.is_cpu else 5)
     for (kind,), records in found.run.records["stamped"].items():
-        ours = 1e3 * found.figure("seconds", "stamped", kind=kind)
-        theirs = 1e3 * np.median([record["facts"]["device_seconds"] for record in records])
-        what = f"{kind} kernel by the host's clock"
-        yield Row(what, ours, "ms", "device timestamps", theirs, 0.02, "within")
+        theirs = 1e3 * np.median([record["facts"]["stamp_seconds"] for record in records])
+        for clock, column in (("host", "seconds"), ("device", "device_seconds")):
+            what, ours = (
+                f"{kind} kernel by the {clock}'s clock",
+                found.figure(column, "stamped", kind=kind),
+            )
+            yield Row(
+                what, ours and 1e3 * ours, "ms", "its own time stamps", theirs, 0.02, "within"
+            )
+    yield from cold_rows(info)
 
     with TemporaryDirectory() as results:
         axes = [

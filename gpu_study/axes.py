@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, Literal
 
-from .axis_values import OPEN_KINDS, Scalar, from_text, kind_of, stored_form
+from .axis_values import OPEN_KINDS, Scalar, from_text, kind_of, split_at, stored_form
 from .errors import StudyError, unknown
 
 Unit = Literal["", "bytes", "count"]  # a count stays whole in a frame that has gaps
@@ -141,12 +141,6 @@ class Choice(Axis):
         if stored in self.by_stored or not isinstance(stored, str):
             return self.by_stored.get(stored, stored)
         return from_text(stored, self.kinds)
-
-
-def split_at(separators: str, text: str) -> list[str]:
-    """Not inside brackets, so that `(8, 8), (16, 4)` is two values."""
-    parts = re.findall(rf"(?:\((?:[^()]|\([^()]*\))*\)|[^{separators}])+", text)
-    return [part.strip().strip("'\"") for part in parts if part.strip()]
 
 
 @dataclass

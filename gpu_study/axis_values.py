@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from contextlib import suppress
 from enum import Enum
 from numbers import Real
@@ -58,9 +59,16 @@ def from_text(text: str, kinds: set[str]) -> object:
     """The number, tuple or dtype that the text stands for; else the text."""
     with suppress(ValueError, SyntaxError, TypeError):
         literal = ast.literal_eval(text.strip())
-        if kind_of(literal) in kinds:
+        is_list = kind_of(literal) == "tuple" and len(split_at(",", text)) > 1 and "(" in text
+        if kind_of(literal) in kinds and not is_list:
             return literal
-    if "dtype" in kinds:
+    if "dtype" in kinds and text.strip().isalnum():
         with suppress(TypeError, ValueError, SyntaxError):
             return np.dtype(text.strip().lower()).type
     return text
+
+
+def split_at(separators: str, text: str) -> list[str]:
+    """Not inside brackets, so that `(8, 8), (16, 4)` is two values."""
+    parts = re.findall(rf"(?:\((?:[^()]|\([^()]*\))*\)|[^{separators}])+", text)
+    return [part.strip().strip("'\"") for part in parts if part.strip()]

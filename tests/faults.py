@@ -40,3 +40,22 @@ def faulty(device, fault):
     return doubling(
         device, BODIES.get(fault, BODIES["none"]), group=7 if fault == "refused" else None
     )
+
+
+N = 1024
+TWOS = np.full(N, 2, np.float32)
+KERNELS = """
+kernel void empty(global float *y) {}
+kernel void two(global float *y) { y[get_global_id(0)] = 2; }
+kernel void double_it(global float *y) { y[get_global_id(0)] *= 2; }
+kernel void odd_ones(global int *y) { if (get_global_id(0) % 2) y[get_global_id(0)] = 1; }
+kernel void slow(global float *y) {
+    float a = get_global_id(0);
+    for (int k = 0; k < 1500000; k++) a = sqrt(a + 1);
+    y[get_global_id(0)] = a > 0 ? 2 : 0;
+}
+"""
+
+
+def launch_of(device, name, y, items=N):
+    return device.launcher(device.kernel(KERNELS, name, y), items)

@@ -6,12 +6,14 @@ from typing import Any
 
 from ..definition import Trial
 from ..opencl.device import Device
+from ..opencl.launching import Launch
 from ..opencl.reachable import queues_used_by
 from .outputs import read
 
 TICK = time.get_clock_info("perf_counter").resolution
 SHARE_THAT_COUNTS = 0.05  # of a sample
-CONFIRMATIONS = 12  # one quick try shows that nothing was left running
+CONFIRMATIONS = 12  # so that a busy host is not taken for unfinished work
+BEYOND_CHANCE = 0.2  # seconds of waiting, in tries that all waited
 UNSEEN_WORK = (
     "the work was still running when its time had been taken, so it is on a queue that gpu-study "
     "cannot see. Make queues with device.new_queue(), list them in the Trial's `queues`, or wait "
@@ -44,6 +46,8 @@ class HostClock:
         self.all_queues = list(dict.fromkeys(found))
         if self.trial.queues is None:
             self.queues = self.all_queues
+        certain = [launch.queue for launch in self.trial.launches if isinstance(launch, Launch)]
+        self.queues = list({id(queue): queue for queue in [*self.queues, *certain]}.values())
 
     def reset(self) -> None:
         if self.trial.reset:
@@ -73,12 +77,15 @@ class HostClock:
         unnamed = [queue for queue in self.all_queues if id(queue) not in named]
         if not unnamed:
             return False
-        for confirming in range(CONFIRMATIONS):
-            if confirming:
-                self.sample()
+        lead = 0  # of tries that left work behind over those that did not
+        while lead < CONFIRMATIONS:
             busy, idle = (seconds_of(lambda: self.device.wait(unnamed)) for _ in range(2))
-            if busy < 2 * idle + max(SHARE_THAT_COUNTS * self.last, 3e-6):
+            lead += 1 if busy > 2 * idle + max(SHARE_THAT_COUNTS * self.last, 3e-6) else -2
+            if lead < 0:
                 return False
+            if (lead - 1) * busy > BEYOND_CHANCE:
+                break
+            self.sample()
         self.queues = self.queues + unnamed
         return True
 

@@ -12,7 +12,7 @@ from ..opencl.buffers import Output, Snapshot, Upload
 from ..opencl.device import Device
 from ..opencl.launching import Launch
 from ..opencl.poisoning import untouched_buffers
-from ..opencl.reachable import has_kernels
+from ..opencl.reachable import has_kernels, uses_opencl
 from ..trial import MAIN, Trial, plain_facts
 from . import phases
 from .checking import Wrong
@@ -23,6 +23,7 @@ from .proof import Proof
 SHORTEST_SAMPLE = 1e-3  # far above the cost of one wait
 LONGEST_BATCH = 256
 BLOCK_SECONDS = 4e-3
+DEVICE_SAMPLES = 3
 SLOW = 0.1  # one such sample a round is enough
 PATIENCE = 0.5  # for a wrong output to turn right by itself
 MOSTLY_HOST = 50  # a launch that takes the host this many times longer does more than enqueue
@@ -52,7 +53,10 @@ class Timer:
     def warm_up(self) -> None:
         """The first launch also compiles and touches memory."""
         phases.enter("launch")
-        self.is_slow = self.clock.sample() > SLOW
+        self.clock.sample()
+        if self.clock.widened():
+            self.clock.sample()
+        self.is_slow = self.clock.last > SLOW
         if self.is_opaque and self.trial.queues is None and self.trial.poison is None:
             self.check_first_launch()
         if not self.is_slow and not self.trial.reset:
@@ -71,18 +75,19 @@ class Timer:
                 self.proof.verify()
                 raise ValueError(UNSEEN_WORK) from None
 
-    def repeats(self) -> Iterator[int]:
-        end = time.perf_counter() + BLOCK_SECONDS
-        for number in range(7 if self.name == MAIN else 3):
-            yield number
+    def block_of_samples(self) -> list[float]:
+        samples, end = [], time.perf_counter() + BLOCK_SECONDS
+        for _ in range(7 if self.name == MAIN else 3):
+            samples.append(self.clock.sample())
             if time.perf_counter() > end:
-                return
+                break
+        return samples
 
     def block(self) -> None:
         phases.enter("launch")
-        samples = [self.clock.sample() for _ in self.repeats()]
+        samples = self.block_of_samples()
         if self.clock.widened():
-            self.samples, samples = [], [self.clock.sample() for _ in self.repeats()]
+            self.samples, samples = [], self.block_of_samples()
         self.samples += samples
         phases.enter("check")
 
@@ -97,7 +102,10 @@ class Timer:
     def on_device(self, cold: bool) -> list[float]:
         """Checked seconds per launch by the device's clock; none, if that cannot time it."""
         clock, host = self.device.clock, self.clock
-        if not clock.can_time(host.queues) or host.submitting > SLOW:
+        if (
+            not (clock.can_time(host.queues) and uses_opencl(self.trial.launch))
+            or host.submitting > SLOW
+        ):
             return []
         work, launches = (self.trial.launch, 1) if cold else (host.submit, host.batch)
         least, usual = clock.overhead(host.queues)
@@ -110,7 +118,7 @@ class Timer:
 
         def block() -> None:
             phases.enter("launch")
-            for _ in self.repeats():
+            for _ in range(1 if host.last > BLOCK_SECONDS else DEVICE_SAMPLES):
                 stamped = clock.time(work, host.queues, host.submitting * launches, prepare)
                 if not stamped:
                     raise TimeoutError

@@ -6,6 +6,7 @@ import shlex
 import warnings
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from glob import glob
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -59,14 +60,14 @@ def build(
     given = [*flags, *(f"-D{name}={value}" for name, value in macros.items())]
     built.append(Built(by_name(text, files), " ".join(given)))
     # Drivers' caches, and ours, go by this text alone. It must change when any file does.
-    digest = sha256(repr(list(files.values())).encode()).hexdigest()
+    digest = sha256("\0".join(files.values()).encode()).hexdigest()
     whole = f"#define GPU_STUDY_SOURCES_{digest}\n{definitions}{main}"
     return compiled(context, whole, (*flags, *(f"-I{without_spaces(one)}" for one in folders)))
 
 
-def by_name(text: str, files: dict[Path, str]) -> dict[str, str]:
+def by_name(text: str, files: dict[str, str]) -> dict[str, str]:
     named = {"source": text} if text else {}
-    for path, contents in files.items():
+    for path, contents in zip(map(Path, files), files.values(), strict=True):
         named[f"{path.parent.name}/{path.name}" if path.name in named else path.name] = contents
     return named
 
@@ -99,21 +100,31 @@ def find(name: str | Path) -> Path:
     raise FileNotFoundError(f"no kernel file {name}")
 
 
-def files_behind(text: str, folders: list[Path]) -> dict[Path, str]:
-    """Every file that the text may include, whatever its conditions come to."""
-    files: dict[Path, str] = {}
-    waiting = [(text, folders)]
+def files_behind(text: str, folders: list[Path]) -> dict[str, str]:
+    """Every file that the text may include, whatever its conditions come to.
+
+    It runs for every kernel of every round, and pathlib would take most of its time.
+    """
+    files: dict[str, str] = {}
+    tried, waiting = set(), [(text, "")]
     while waiting:
-        text, places = waiting.pop()
-        names = INCLUDED.findall(text)
-        paths = [place / name for name in names for place in places]
-        if COMPUTED_INCLUDE.search(text):  # only the compiler knows which one that is
-            paths += [header for place in places for header in sorted(place.glob("*.h"))]
-        for path in map(Path.resolve, filter(os.path.isfile, paths)):
-            if path not in files:
-                files[path] = path.read_text("utf-8-sig", "replace")
-                waiting.append((files[path], [path.parent, *folders]))
+        text, own_folder = waiting.pop()
+        places = [place for place in dict.fromkeys([own_folder, *map(str, folders)]) if place]
+        for path in paths_named_in(text, places):
+            if path not in tried and os.path.isfile(path):
+                with open(path, encoding="utf-8-sig", errors="replace") as file:
+                    contents = file.read()
+                if files.setdefault(real := os.path.realpath(path), contents) is contents:
+                    waiting.append((contents, os.path.dirname(real)))
+            tried.add(path)
     return files
+
+
+def paths_named_in(text: str, places: list[str]) -> list[str]:
+    names = INCLUDED.findall(text)
+    if COMPUTED_INCLUDE.search(text):  # only the compiler knows which one that is
+        names += [name for place in places for name in sorted(glob("*.h", root_dir=place))]
+    return [os.path.join(place, name) for name in names for place in places]
 
 
 def without_spaces(folder: Path) -> str:

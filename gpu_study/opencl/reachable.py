@@ -54,3 +54,7 @@ def queues_used_by(start: object) -> list[cl.CommandQueue]:
 
 def has_kernels(start: object) -> bool:
     return bool(reachable(start, cl.Kernel))
+
+
+def uses_opencl(start: object) -> bool:
+    return bool(reachable(start, (Device, cl.CommandQueue, cl.MemoryObjectHolder)))

@@ -2,66 +2,11 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array
 import pytest
-from faults import BODIES, DOUBLE, doubling
+from faults import TWOS, N, launch_of
 
 import gpu_study as gs
+from gpu_study.measure.timing import time_round
 from gpu_study.studies.shared import busy
-
-
-def test_checks_of_each_kind_pass_and_fail(run):
-    rows = np.array([[1.0, 2], [3, 4]])
-    outputs = {
-        "near": (rows * (1 + 1e-7), 1e-6, "ok"),
-        "far": (rows * (1 + 1e-5), 1e-6, "wrong"),
-        "nan": (rows * np.nan, 0.5, "wrong"),
-        "reordered": (rows[::-1], "any_order", "ok"),
-        "torn": (np.array([[1.0, 4], [3, 2]]), "any_order", "wrong"),
-        "short": (rows[:1], None, "wrong"),
-        "vacuous": (rows * 0, True, "error"),
-        "refused": (rows + 0, lambda result, expected: False, "wrong"),
-    }
-
-    @gs.study(kind=list(outputs))
-    def checked(device, kind):
-        output, check, _ = outputs[kind]
-        return gs.Trial(launch=tuple, result=lambda: output, expected=rows, check=check)
-
-    assert list(run(checked).cases.status) == [status for *_, status in outputs.values()]
-
-
-def test_output_that_only_the_warm_up_wrote_does_not_count(run):
-    @gs.study()
-    def once(device):
-        trial = doubling(device, BODIES["none"])
-        launches = [trial.launch]
-        return gs.Trial(lambda: launches and launches.pop()(), trial.result, trial.expected)
-
-    assert run(once).cases.status.item() == "wrong"
-
-
-def test_a_study_in_plain_pyopencl_is_poisoned_and_checked_too(run):
-    @gs.study(fault=["none", "in place", "warm-up only", "reads into expected"])
-    def plain(device, fault):
-        x = np.arange(64, dtype=np.float32)
-        answer, queue = 2 * x, device.queue
-        there = cl.array.to_device(queue, x)
-        out = there if fault == "in place" else cl.array.zeros_like(there)
-        kernel = cl.Program(device.context, DOUBLE % BODIES["none"]).build().twice
-        turns = iter(range({"warm-up only": 1, "reads into expected": 0}.get(fault, 10**9)))
-
-        def launch():
-            if next(turns, None) is not None:
-                kernel(queue, x.shape, None, there.data, out.data)
-
-        def read_back():
-            host = answer if fault == "reads into expected" else np.empty_like(x)
-            cl.enqueue_copy(queue, host, out.data)
-            return host
-
-        reset = (lambda: there.set(x)) if fault == "in place" else None
-        return gs.Trial(launch, out.get if fault == "none" else read_back, answer, reset=reset)
-
-    assert list(run(plain).cases.status) == ["ok", "ok", "wrong", "wrong"]
 
 
 def test_the_runner_waits_for_work_on_sub_devices(device):
@@ -77,3 +22,24 @@ def test_the_runner_waits_for_work_on_sub_devices(device):
     assert {event.command_execution_status for event in events} == {
         cl.command_execution_status.COMPLETE
     }
+
+
+def test_bytes_and_flops_are_of_one_launch_and_times_of_one_pass(run):
+    @gs.study()
+    def four_passes(device):
+        y = device.output(N, np.float32)
+        return gs.Trial([launch_of(device, "two", y)] * 4, y, TWOS, 4 * 4 * N, 4 * N, passes=4)
+
+    (case,) = run(four_passes).cases.itertuples()
+    assert case.gb_per_s == pytest.approx(4 * N / case.seconds / 1e9)
+    assert case.gflop_per_s == pytest.approx(N / case.seconds / 1e9)
+    assert case.device_gb_per_s == pytest.approx(4 * N / case.device_seconds / 1e9)
+    assert case.cold_seconds_low <= case.cold_seconds <= case.cold_seconds_high
+
+
+def test_a_trial_that_was_spoilt_after_it_was_made_is_refused(device):
+    y = device.output(N, np.float32)
+    trial = gs.Trial(launch_of(device, "two", y), y, TWOS)
+    trial.passes = 0
+    with pytest.raises(ValueError, match="passes must be"):
+        time_round(device, trial)

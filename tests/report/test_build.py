@@ -162,7 +162,9 @@ def test_edited_notebooks_are_used_but_not_what_a_reader_tried_out(tmp_path, cop
     done = cli("report", only(copy, "vadd"), "--results", "out", cwd=tmp_path, env=no_driver)
     page = (tmp_path / done.stdout.strip()).read_text()
     assert done.returncode == 1
-    assert done.stderr == "The notebook 01_device.ipynb failed. ZeroDivisionError: division by zero\n"
+    assert (
+        done.stderr == "The notebook 01_device.ipynb failed. ZeroDivisionError: division by zero\n"
+    )
     assert f"my own words on {len(gs.load(copy).study('vadd'))}" in page
     assert html.escape(gs.findings.vadd(gs.load(copy))) in page.partition("</header>")[0]
     assert "A heading over nothing" not in page and "Nothing to plot" not in page

@@ -1,0 +1,173 @@
+"""`ok` means that the timed work wrote the answer, however the output is read."""
+
+import numpy as np
+import pyopencl as cl
+import pyopencl.array
+import pytest
+from faults import KERNELS, TWOS, N, launch_of
+
+import gpu_study as gs
+from gpu_study.measure.checking import Wrong
+from gpu_study.measure.timing import time_round
+
+FLAGS = cl.mem_flags
+
+
+def copied(device, buffer, offset=0, host=None):
+    host = np.empty(N, np.float32) if host is None else host
+    cl.enqueue_copy(device.queue, host, buffer, src_offset=offset)
+    return host
+
+
+def mapped(device):
+    y = cl.Buffer(device.context, FLAGS.READ_WRITE, 4 * N)
+    return y, lambda: cl.enqueue_map_buffer(device.queue, y, cl.map_flags.READ, 0, N, "f4")[
+        0
+    ].copy()
+
+
+def staged(device):
+    y, stage = device.buffer(4 * N), device.buffer(4 * N)
+    return y, lambda: (cl.enqueue_copy(device.queue, stage, y), copied(device, stage))[1]
+
+
+def host_read_only(device):
+    y = cl.Buffer(device.context, FLAGS.READ_WRITE | FLAGS.HOST_READ_ONLY, 4 * N)
+    return y, lambda: copied(device, y)
+
+
+def array(device):
+    y = cl.array.empty(device.queue, N, np.float32)
+    return y.data, y.get
+
+
+def bare_array(device):
+    y = cl.array.empty(device.queue, N, np.float32)
+    return y, y
+
+
+def reduced(device):
+    y = device.buffer(4 * N)
+    return y, lambda: np.full(N, copied(device, y).mean(), np.float32)
+
+
+def held_by_an_object(device):
+    class Mine:
+        def __init__(self):
+            self.y, self.unrelated = device.buffer(4 * N), device.buffer(64)
+
+        def read(self):
+            return copied(device, self.y)
+
+    mine = Mine()
+    return mine.y, mine.read
+
+
+@pytest.mark.parametrize(
+    "output", [mapped, staged, host_read_only, array, bare_array, reduced, held_by_an_object]
+)
+def test_an_answer_that_was_there_before_does_not_count(device, output):
+    y, result = output(device)
+    assert time_round(device, gs.Trial(launch_of(device, "two", y), result, TWOS))["samples"]
+    with pytest.raises(Wrong, match="is nan"):
+        time_round(device, gs.Trial(launch_of(device, "empty", y), result, TWOS))
+
+
+def test_an_answer_that_a_baseline_left_on_the_way_does_not_count(device):
+    def trial(name):
+        between, y = device.output(N, np.float32), device.output(N, np.float32)
+
+        def through(name):
+            return [
+                launch_of(device, name, between),
+                lambda: cl.enqueue_copy(device.queue, y, between),
+            ]
+
+        return gs.Trial(
+            through(name), y, TWOS, baselines={"sequence": gs.Trial(through("two"), y, TWOS)}
+        )
+
+    assert time_round(device, trial("two"))["samples"]
+    with pytest.raises(Wrong):
+        time_round(device, trial("empty"))
+
+
+def test_inputs_that_share_a_buffer_with_the_output_are_spared(device):
+    source = (
+        "kernel void k(global float *b) { int i = get_global_id(0); b[1027 + i] = b[i] + b[2051]; }"
+    )
+    both = cl.Buffer(device.context, FLAGS.COPY_HOST_PTR, hostbuf=np.ones(2 * N + 4, np.float32))
+    launch = device.launcher(device.kernel(source, "k", both), N)
+    assert time_round(device, gs.Trial(launch, lambda: copied(device, both, 4 * 1027), TWOS))
+
+
+@pytest.mark.parametrize("check", [None, np.array_equal])
+@pytest.mark.parametrize(
+    ("kernel", "answer"),
+    [("empty", [-1, -1]), ("odd_ones", [-1, 1]), ("odd_ones", [0x5A5A5A5A, 1])],
+)
+def test_an_answer_that_looks_like_poison_must_still_be_written(device, kernel, answer, check):
+    y, expected = device.output(N, np.int32), np.resize(np.int32(answer), N)
+    with pytest.raises(Wrong):
+        time_round(device, gs.Trial(launch_of(device, kernel, y), y, expected, check=check))
+    source = device.upload(expected)
+    copy = lambda: cl.enqueue_copy(device.queue, y, source)  # noqa: E731
+    assert time_round(device, gs.Trial(copy, y, expected, check=check))["samples"]
+
+
+def test_a_check_that_cannot_fail_is_an_error_that_says_what_to_give(device):
+    y, host = device.output(N, np.float32), TWOS.copy()
+    launch = launch_of(device, "two", y)
+    for fields, cause in [
+        ({"result": lambda: host}, "Give the Trial a `poison`"),
+        ({"poison": lambda: None}, "`poison` must overwrite"),
+        ({"check": lambda got, expected: True}, "passes before the work has run"),
+        ({"reset": launch}, "`reset` must not write the answer"),
+        (
+            {"result": {"y": y, "host": lambda: host}, "expected": {"y": TWOS, "host": TWOS}},
+            "output host",
+        ),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            time_round(
+                device, gs.Trial(**{"launch": launch, "result": y, "expected": TWOS} | fields)
+            )
+
+
+def test_host_arrays_among_the_outputs_are_poisoned_too(device):
+    host = TWOS.copy()
+    assert time_round(device, gs.Trial(lambda: host.fill(2), [host], [TWOS]))["samples"]
+    with pytest.raises(Wrong):
+        time_round(device, gs.Trial(lambda: None, [host], [TWOS]))
+
+
+def test_output_that_only_the_warm_up_wrote_does_not_count(device):
+    y = device.output(N, np.float32)
+    launches = [launch_of(device, "two", y)]
+    with pytest.raises(Wrong):
+        time_round(device, gs.Trial(lambda: launches and launches.pop()(), y, TWOS))
+
+
+def test_reading_back_into_the_answer_proves_nothing(device):
+    y, answer = device.buffer(4 * N), TWOS.copy()
+    trial = gs.Trial(launch_of(device, "empty", y), lambda: copied(device, y, host=answer), answer)
+    with pytest.raises(Wrong):
+        time_round(device, trial)
+
+
+@pytest.mark.parametrize("own_reset", [False, True])
+def test_an_upload_can_be_worked_on_in_place(device, own_reset):
+    def trial(name):
+        x = device.upload(TWOS)
+        reset = (lambda: cl.enqueue_copy(device.queue, x, TWOS)) if own_reset else None
+        return gs.Trial(launch_of(device, name, x), x, 2 * TWOS, reset=reset)
+
+    assert time_round(device, trial("double_it"))["samples"]
+    with pytest.raises(Wrong, match=r"is 2\.0, not 4\.0"):
+        time_round(device, trial("empty"))
+
+
+@pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")
+def test_pyopencls_own_launch_takes_our_buffers(device):
+    y, kernel = device.output(N, np.float32), cl.Program(device.context, KERNELS).build().two
+    assert time_round(device, gs.Trial(lambda: kernel(device.queue, (N,), None, y), y, TWOS))

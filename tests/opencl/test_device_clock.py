@@ -1,0 +1,88 @@
+"""The device's clock times what only enqueues work, and nothing else."""
+
+import time
+
+import numpy as np
+import pyopencl as cl
+import pytest
+from faults import TWOS, N, launch_of
+
+import gpu_study as gs
+from gpu_study.measure.checking import Wrong
+from gpu_study.measure.timing import time_round
+from gpu_study.opencl.device_clock import DeviceClock
+
+
+@pytest.fixture
+def y(device):
+    return device.output(N, np.float32)
+
+
+def test_work_is_held_back_until_all_of_it_is_queued(device, y):
+    launch, events, states = launch_of(device, "two", y), [], []
+
+    def work():
+        events.append(launch.with_event())
+        device.queue.flush()
+        time.sleep(0.002)
+        states.append(events[-1].command_execution_status)
+
+    assert device.clock.time(work, [device.queue], 0.02).submitting >= 0.002
+    assert states[-1] > cl.command_execution_status.RUNNING
+
+
+def test_the_stamps_enclose_the_work_on_every_queue(device, y):
+    queues, events = [device.new_queue(profiling=True) for _ in range(2)], []
+    launches = [
+        launch_of(device, name, y, 1).on(queue)
+        for name, queue in zip(("two", "slow"), queues, strict=True)
+    ]
+    stamped = device.clock.time(
+        lambda: events.extend(one.with_event() for one in launches), queues, 0.01
+    )
+    assert stamped.seconds >= (events[-1].profile.end - events[-1].profile.start) * 1e-9
+
+
+def test_each_cold_launch_follows_an_eviction(device, y, monkeypatch):
+    steps, launch, evict = [], launch_of(device, "two", y), DeviceClock.evict
+    monkeypatch.setattr(DeviceClock, "evict", lambda clock: (steps.append("E"), evict(clock)))
+    trial = gs.Trial([launch, lambda: steps.append("l")], y, TWOS, bytes_moved=4 * N)
+    record = time_round(device, trial)
+    cold = "".join(steps).lstrip("l")
+    assert cold == "El" * (len(cold) // 2) and len(cold) >= 2 * len(record["cold_samples"]["case"])
+    assert device.clock.ballast.size > device.info.last_cache
+
+
+def test_only_what_is_asked_for_goes_on_the_clock(device, y):
+    def clocks(**fields):
+        one = gs.Trial(launch_of(device, "two", y), y, TWOS)
+        record = time_round(
+            device, gs.Trial(one.launch, y, TWOS, baselines={"a": one, "b": one}, **fields)
+        )
+        return {key: list(record[key]) for key in record if key.endswith("_samples")}
+
+    assert clocks(device_baselines=["b"]) == {"device_samples": ["case", "b"]}
+    assert clocks(bytes_moved=1, cold=False) == {"device_samples": ["case"]}
+    assert clocks(bytes_moved=1, device_clock=False) == {}
+
+
+@pytest.mark.parametrize("wait", ["finish", "read"])
+def test_a_launch_that_waits_by_itself_gets_no_device_time(device, y, wait):
+    steps = [launch_of(device, "two", y), device.queue.finish if wait == "finish" else y]
+    assert "device_samples" not in time_round(device, gs.Trial(steps, y, TWOS, bytes_moved=1))
+
+
+def test_work_on_the_host_gets_no_device_time(device):
+    host = np.zeros(N)
+    trial = gs.Trial(lambda: (time.sleep(0.02), host.fill(2)), [host], [TWOS], bytes_moved=1)
+    assert "device_samples" not in time_round(device, trial)
+
+
+def test_the_devices_samples_are_checked_too(device, y, monkeypatch):
+    launches = [launch_of(device, "two", y), launch_of(device, "empty", y)]
+    hold = DeviceClock.hold
+    monkeypatch.setattr(
+        DeviceClock, "hold", lambda *args: (launches.__setitem__(0, launches[1]), hold(*args))[1]
+    )
+    with pytest.raises(Wrong):
+        time_round(device, gs.Trial(lambda: launches[0](), y, TWOS))

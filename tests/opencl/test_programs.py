@@ -1,0 +1,114 @@
+"""Kernels as people write them: includes, options, arguments and limits."""
+
+from pathlib import Path
+
+import numpy as np
+import pyopencl as cl
+import pytest
+
+import gpu_study as gs
+from gpu_study.opencl import programs
+
+KERNEL = "\nkernel void k(global int *y) { *y = VALUE; }"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "my wörk/my headers").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "my wörk")
+
+
+def value_of(device, source, **more):
+    y = device.output(1, np.int32)
+    device.launcher(device.kernel(source, "k", y, **more), 1)()
+    return y()[0]
+
+
+def test_includes_mean_what_they_mean_in_c(device):
+    Path("a.h").write_text('#ifndef A\n#define A\n#include "b.h"\n#endif\n')
+    Path("b.h").write_text('#pragma once\n#include "a.h"\n#define VALUE 7\n')
+    unused = '#ifdef __CUDACC__\n#include "cuda_only.h"\n#endif\n/*\n#include "gone.h"\n*/\n'
+    assert value_of(device, unused + '#include "a.h"\n#include "b.h"' + KERNEL) == 7
+
+
+@pytest.mark.parametrize(
+    ("head", "options"),
+    [
+        ('#include "my headers/v.h"', ""),
+        ("#include <v.h>", '-I "my headers"'),
+        ('#define NAME "v.h"\n#include NAME', ["-I", "my headers"]),
+        ("#define TEXT(x) #x\n#include TEXT(v.h)", "-I'my headers'"),
+    ],
+)
+def test_an_edited_header_takes_effect(device, head, options):
+    Path("k.cl").write_bytes(("\ufeff" + head + KERNEL).replace("\n", "\r\n").encode())
+    for value in (1, 2):
+        Path("my headers/v.h").write_text(f"#define VALUE {value}")
+        assert value_of(device, "k.cl", options=options) == value
+
+
+def test_a_files_own_folder_comes_first_and_a_stray_file_replaces_none_of_ours(device):
+    Path("my headers/k.cl").write_text('#include "v.h"\n#include "pipe.h"' + KERNEL)
+    Path("my headers/v.h").write_text("#define VALUE 3")
+    for stray in ("v.h", "pipe_device.h"):
+        Path(stray).write_text("#error the wrong file")
+    assert value_of(device, "my headers/k.cl") == 3
+
+
+def test_options_reach_the_compiler_and_are_recorded(device):
+    source = "#ifdef __FAST_RELAXED_MATH__\n#define VALUE A + B\n#endif" + KERNEL
+    assert value_of(device, source, options='-cl-fast-relaxed-math -D "A=1 + 1"', B=3) == 5
+    assert programs.built[-1] == ({"source": source}, "-cl-fast-relaxed-math -DA=1 + 1 -DB=3")
+    with pytest.raises(programs.BuildError) as refusal:
+        value_of(device, source)
+    assert str(refusal.value).count("undeclared identifier 'VALUE'") == 1
+    assert "(options:" not in str(refusal.value)
+
+
+ARGUMENTS = "kernel void k(global float *y, float a, uint n) { *y = a * n; }"
+
+
+def test_plain_numbers_take_their_parameters_types(device):
+    y = device.output(1, np.float32)
+    device.launcher(device.kernel(ARGUMENTS, "k", y, 1.5, 4), 1)()
+    assert y()[0] == 6
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "cause"),
+    [
+        (0, np.zeros(2, np.float32), r"argument 1 .*float\* y.*device.upload"),
+        (1, np.int32(1), "argument 2 .*numpy.float32"),
+        (1, np.float64(1), "argument 2 .*numpy.float32"),
+        (2, 1.5, "argument 3 .*numpy.uint32"),
+        (2, -1, "argument 3 .*out of bounds"),
+    ],
+)
+def test_a_wrong_argument_is_named(device, place, value, cause):
+    arguments = [device.output(1, np.float32), 1.0, 1]
+    arguments[place] = value
+    with pytest.raises(TypeError, match=cause):
+        device.kernel(ARGUMENTS, "k", *arguments)
+
+
+def test_a_misspelt_kernel_is_named(device):
+    with pytest.raises(ValueError, match=r'no kernel K\. Did you mean "k"'):
+        device.kernel(ARGUMENTS, "K")
+
+
+def test_a_group_or_local_memory_beyond_the_limit_is_skipped_with_both_numbers(device):
+    source = "kernel void k(global int *y, local int *l) { *l = 1; barrier(1); *y = *l; }"
+    y, items, size = (
+        device.output(1, np.int32),
+        2 * device.info.max_group_size,
+        device.info.local_memory,
+    )
+    launch = device.launcher(device.kernel(source, "k", y, cl.LocalMemory(4)), items, items)
+    for call in (launch, launch.with_event):
+        with pytest.raises(gs.Skip, match=rf"{items:,} items, and kernel k takes [\d,]+"):
+            call()
+    with pytest.raises(gs.Skip, match=rf"needs [\d,]+ bytes .* has {size:,}"):
+        device.kernel(source, "k", y, cl.LocalMemory(2 * size))
+    fixed = "kernel void k(global int *y) { local int l[N]; l[*y] = 1; barrier(1); *y = l[y[1]]; }"
+    with pytest.raises(gs.Skip, match=r"needs [\d,]+ bytes of local memory"):
+        device.kernel(fixed, "k", y, N=size)
