@@ -13,7 +13,7 @@ from ..device_info import DeviceInfo
 from ..errors import StudyError
 from .drivers import LEFT_TO_THE_LOADER, Driver, installed_drivers
 from .variables import driver_settings
-from .workers import Worker, WorkerLost
+from .workers import Worker, WorkerLost, keep_warm
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,11 +28,12 @@ NO_DEVICE = (
 listings: LRUCache[object, list[DeviceInfo]] = LRUCache(16)
 
 
-def list_devices(env: Mapping[str, str]) -> list[DeviceInfo]:
+def list_devices(env: Mapping[str, str], to_measure: bool = True) -> list[DeviceInfo]:
+    """With `to_measure`, the run that follows can take over the process that listed its device."""
     drivers = installed_drivers()
     conditions = (*drivers, frozenset(env.items()), frozenset(os.sched_getaffinity(0)))
     if conditions not in listings:
-        listings[conditions] = in_order(ask_all(drivers, env))
+        listings[conditions] = in_order(ask_all(drivers, env, to_measure))
     return list(listings[conditions])
 
 
@@ -53,19 +54,27 @@ def preference(info: DeviceInfo) -> tuple[object, ...]:
     return bool(info.fault), info.is_cpu, *(-merit for merit in merits), info.identity
 
 
-def ask_all(drivers: list[Driver], env: Mapping[str, str]) -> list[DeviceInfo]:
+def ask_all(drivers: list[Driver], env: Mapping[str, str], to_measure: bool) -> list[DeviceInfo]:
     """Each driver is asked in a process of its own, all at the same time."""
     drivers = drivers or [LEFT_TO_THE_LOADER]
     loader_envs = [driver.alone() for driver in drivers]
     workers = [Worker({**env, **alone}) for alone in loader_envs]
-    found = []
+    found, kept = [], []
     with ThreadPoolExecutor(len(workers)) as threads:
         try:
-            for infos, alone in zip(threads.map(ask, workers, drivers), loader_envs, strict=True):
+            for worker in workers:
+                worker.start()  # here, as it would end with a thread of the pool
+            answers = threads.map(ask, workers, drivers)
+            for worker, alone, infos in zip(workers, loader_envs, answers, strict=True):
                 found += [replace(info, loader_env=alone) for info in infos]
+                if to_measure and infos and not any(info.fault for info in infos):
+                    kept.append(worker)
         finally:
             for worker in workers:
-                worker.stop()
+                if worker in kept:
+                    keep_warm(worker)
+                else:
+                    worker.stop()
     return found
 
 
@@ -93,4 +102,5 @@ def devices(env: Mapping[str, object] | None = None) -> "pd.DataFrame":
     import pandas as pd
 
     listings.clear()
-    return pd.DataFrame(info.public() for info in list_devices(driver_settings(env or {})))
+    found = list_devices(driver_settings(env or {}), to_measure=False)
+    return pd.DataFrame(info.public() for info in found)

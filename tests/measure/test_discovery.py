@@ -52,7 +52,7 @@ def test_the_command_and_the_frame_list_the_same_devices():
 
 def test_a_second_run_does_not_list_again(monkeypatch):
     first = discovery.list_devices({})
-    monkeypatch.setattr(discovery, "ask_all", lambda drivers, env: [])
+    monkeypatch.setattr(discovery, "ask_all", lambda *asked: [])
     assert discovery.list_devices({}) == first
     with pytest.raises(gs.StudyError, match="No OpenCL device"):
         discovery.list_devices({"CUDA_VISIBLE_DEVICES": "another"})
