@@ -14,7 +14,7 @@ from gpu_study.studies import BUILT_IN
 from gpu_study.studies.pipes import MODES, PACKET_BYTES, pairs
 from gpu_study.studies.pipes import trial as pipes
 from gpu_study.studies.shared.copy import plain_copy
-from gpu_study.studies.shared.words import first_words, word_checker, word_maker
+from gpu_study.studies.shared.words import Words, first_words
 
 
 @pytest.mark.parametrize("platform", gs.devices().query("native_pipes").platform)
@@ -145,8 +145,8 @@ def test_the_host_notices_a_device_that_agrees_with_itself_on_wrong_words(device
 
 def test_the_check_names_a_wrong_word_beyond_those_that_the_host_compares(device):
     buffer = device.buffer(400_000)
-    word_maker(device, buffer, 400_000)()
-    checked = word_checker(device, buffer, 400_000)
+    Words(device).maker(buffer, 400_000)()
+    checked = Words(device).checker(buffer, 400_000)
     assert np.array_equal(checked(), first_words(400_000))
     cl.enqueue_copy(device.queue, buffer, np.zeros(2, np.uint32), dst_offset=4 * 99_998)
     with pytest.raises(Wrong, match="2 of 100,000 words differ, from word 99,998 on"):

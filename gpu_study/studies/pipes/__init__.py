@@ -63,8 +63,7 @@ def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
         beyond_cache = min(max(info.last_cache.bit_length(), 26), 28)
         yield grid(sizes(beyond_cache), ordered, ["bulk"], ["int4"])
     else:
-        yield grid(sizes(18), ours, ["item"])
-        yield grid(sizes(24, 30), ours, ["item", "work_group"])
+        yield grid(sizes(18, 24, 30), ours, ["item"])
         yield grid(sizes(24, 26, 30), ordered, ["bulk"])
 
 

@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 
 from ...measure.checking import Wrong
 from ...opencl.device import Device
-from ...opencl.kernels import kernel_in, set_arguments
 from ...opencl.launching import Action, Launch, in_turn
 from ...opencl.pipe import Pipe
 from ...opencl.programs import build
 from ...resources import KERNELS
-from ..shared.words import POISON, SCRAMBLE, failures_in, in_blocks, word_checker, word_maker
+from ..shared.words import POISON, SCRAMBLE, Words, failures_in, in_blocks, kernel_of
 from . import PACKET_BYTES
 
 
@@ -38,12 +37,12 @@ class PipePair:
         self.is_new, self.is_reset = True, False
 
         size = packets * self.packet_bytes
-        self.in_order = device.buffer(size)
-        self.poison = word_maker(device, self.in_order, size, poison=True)
-        self.checked = word_checker(device, self.in_order, size)
+        in_order, words = device.buffer(size), Words(device)
+        self.poison = words.poisoner(in_order, size)
+        self.checked = words.checker(in_order, size)
         self.fill_source = self.on_packets("fill", self.source, packets, np.uint32(0))
         self.poison_target = self.on_packets("fill", self.target, self.capacity, np.uint32(POISON))
-        self.drain_target = self.on_packets("drain", self.target, packets, self.in_order)
+        self.drain_target = self.on_packets("drain", self.target, packets, in_order)
         both = self.kernel("count", self.source, self.target, self.counts)
         self.count = device.launcher(both, 1, 1)
 
@@ -54,9 +53,7 @@ class PipePair:
         return pipe.buffer, pipe.reset
 
     def kernel(self, name: str, *args: object) -> cl.Kernel:
-        kernel = kernel_in(self.ends, name)
-        set_arguments(kernel, args)
-        return kernel
+        return kernel_of(self.device, self.ends, name, *args)
 
     def on_packets(self, name: str, pipe: cl.MemoryObject, packets: int, last: object) -> Launch:
         kernel = self.kernel(
@@ -101,5 +98,7 @@ class NativePair(PipePair):
     def new_pipe(self) -> tuple[cl.MemoryObject, Action]:
         flags = cl.mem_flags.READ_WRITE  # ROCm refuses a second flag
         pipe = cl.Pipe(self.device.context, flags, self.packet_bytes, self.capacity, ())
-        steps = [self.kernel(name, pipe) for name in ("discard", "skip_slot", "discard")]
-        return pipe, in_turn([self.device.launcher(step, 1, 1) for step in steps])
+        discard, skip_slot = (
+            self.device.launcher(self.kernel(name, pipe), 1, 1) for name in ("discard", "skip_slot")
+        )
+        return pipe, in_turn([discard, skip_slot, discard])

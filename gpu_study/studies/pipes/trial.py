@@ -4,8 +4,6 @@ import math
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from ...axes import size_text
 from ...device_info import DeviceInfo
 from ...errors import Skip
@@ -13,11 +11,11 @@ from ...measure.calibration import fastest
 from ...opencl.device import Device
 from ...opencl.launching import Action, in_turn
 from ...opencl.pipe import CONTROL_WORDS, MOST_PARTS, PIECE_BYTES, ring_slots
-from ...opencl.programs import BuildError
+from ...opencl.programs import BuildError, build
 from ...resources import KERNELS
 from ...trial import Trial
 from ..shared.copy import block_bytes, block_shape, outruns_the_host, plain_copy
-from ..shared.words import first_words
+from ..shared.words import first_words, kernel_of
 from . import PACKET_BYTES
 from .pairs import NativePair, PipePair
 
@@ -113,8 +111,9 @@ def through_pipes(
     pair = pair_type(device, transport, dtype, packets, laps, block)
     shape = pass_shape(device.info, mode)
     macros = {mode.upper(): 1, "PIPE_ORDERED": transport != "unordered", **shape, **pair.macros}
+    program = build(device.context, PASS_KERNEL, **macros)
     kernels = [
-        device.kernel(PASS_KERNEL, "pass", *ends, np.uint32(packets), pair.failures, **macros)
+        kernel_of(device, program, "pass", *ends, packets, pair.failures)
         for ends in ((pair.source, pair.target), (pair.target, pair.source))
     ]
 

@@ -5,7 +5,6 @@ from ctypes import c_size_t
 from functools import cache
 from typing import NamedTuple
 
-import numpy as np
 import pyopencl as cl
 
 from ...device_info import DeviceInfo
@@ -13,9 +12,10 @@ from ...measure.calibration import fastest
 from ...opencl.device import Device
 from ...opencl.launching import Action, Launch, in_turn
 from ...opencl.loader import LOADER, check, handle
+from ...opencl.programs import build
 from ...resources import KERNELS
 from ...trial import Trial
-from .words import first_words, word_checker, word_maker
+from .words import Words, first_words, kernel_of
 
 COPY_KERNEL = KERNELS / "copy.cl"
 
@@ -59,27 +59,33 @@ def copy_kernels(device: Device, hops: list[Hop], size: int) -> list[Action]:
     shape = block_shape(device.info)
     if not device.info.is_cpu:
         shape["DEPTH"] = 1  # with no reservation to pay for, the smallest blocks are quickest
-    lanes = shape["LANES"]
+    lanes, program = shape["LANES"], build(device.context, COPY_KERNEL, **shape)
 
     @cache
     def kernel(source: cl.Buffer, target: cl.Buffer, ahead: int) -> cl.Kernel:
-        counts = map(np.uint32, (size // 4, ahead))
-        return device.kernel(COPY_KERNEL, "copy", source, target, *counts, **shape)
+        return kernel_of(device, program, "copy", source, target, size // 4, ahead)
 
     extent = (math.ceil(size / block_bytes(shape)) * lanes, 1)
-    return [
-        Launch(device.queue, kernel(source, target, ahead), extent, (lanes, 1), (0, lap))
-        for source, target, lap, ahead in hops
-    ]
+
+    @cache
+    def launch(hop: Hop) -> Launch:
+        copy = kernel(hop.source, hop.target, hop.ahead)
+        return Launch(device.queue, copy, extent, (lanes, 1), (0, hop.lap))
+
+    return [launch(hop) for hop in hops]
 
 
 def runtime_copies(device: Device, hops: list[Hop], size: int) -> list[Action]:
+    @cache
     def copy(source: cl.Buffer, target: cl.Buffer, lap: int, ahead: int) -> Action:
         span = map(c_size_t, (lap * size, (lap + ahead) * size, size))
         arguments = (*map(handle, (device.queue, source, target)), *span, 0, None, None)
         return lambda: check(LOADER.clEnqueueCopyBuffer(*arguments), "clEnqueueCopyBuffer")
 
     return [copy(*hop) for hop in hops]
+
+
+WAYS = {"copy kernel": copy_kernels, "runtime copy": runtime_copies}
 
 
 def plain_copy(device: Device, size: int, passes: int = 1, laps: int = 1) -> Trial:
@@ -89,19 +95,19 @@ def plain_copy(device: Device, size: int, passes: int = 1, laps: int = 1) -> Tri
     """
     source, target = device.buffer(size * laps), device.buffer(size * laps)
     # By kernels, as a pipe is reset, so that both start with their data in the same caches.
-    poison = word_maker(device, target, size * laps, poison=True)
-    reset = in_turn([poison, word_maker(device, source, size)])
+    words = Words(device)
+    poison = words.poisoner(target, size * laps)
+    reset = in_turn([poison, words.maker(source, size)])
     hops = back_and_forth(source, target, passes, laps)
 
-    ways = {
-        "copy kernel": in_turn(copy_kernels(device, hops, size)),
-        "runtime copy": in_turn(runtime_copies(device, hops, size)),
-    }
+    def launch_of(way: str) -> Action:
+        return in_turn(WAYS[way](device, hops, size))
+
     key, on_device = f"copy {size} {passes} {laps}", outruns_the_host(device.info, size)
-    way = fastest(device, key, ways, ways.__getitem__, 7, reset, on_device)
+    way = fastest(device, key, WAYS, launch_of, 7, reset, on_device)
     return Trial(
-        ways[way],
-        word_checker(device, target, size, offset=(laps - 1) * size),
+        launch_of(way),
+        words.checker(target, size, offset=(laps - 1) * size),
         first_words(size),
         bytes_moved=2 * size * passes,
         reset=reset,

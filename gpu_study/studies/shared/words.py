@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from ...measure.checking import Wrong
 from ...opencl.device import Device
+from ...opencl.kernels import kernel_in, set_arguments
 from ...opencl.launching import Launch
 from ...opencl.pipe import ring_slots
+from ...opencl.programs import build
 from ...resources import KERNELS
 
 POISON = 2**32 - 1
@@ -46,8 +48,16 @@ def expected_words(device: Device, size: int) -> NDArray[np.uint32]:
 
 
 def first_words(size: int) -> NDArray[np.uint32]:
-    """What a `word_checker` must return."""
+    """What a `Words.checker` must return."""
     return scrambled(min(size // 4, HOST_CHECKED))
+
+
+def kernel_of(device: Device, program: cl.Program, name: str, *args: object) -> cl.Kernel:
+    """As `device.kernel`, for the many kernels that each case takes from one program."""
+    kernel = kernel_in(program, name)
+    set_arguments(kernel, args)
+    device.held += args
+    return kernel
 
 
 def in_blocks(device: Device, kernel: cl.Kernel, blocks: int) -> Launch:
@@ -58,43 +68,51 @@ def in_blocks(device: Device, kernel: cl.Kernel, blocks: int) -> Launch:
     return device.launcher(kernel, blocks * lanes, lanes)
 
 
-def over_words(device: Device, name: str, buffer: cl.Buffer, size: int, *rest: object) -> Launch:
-    count = size // 4
-    macros = {"BLOCK": BLOCK_WORDS, "ALONE": device.info.is_cpu, **SCRAMBLE}
-    kernel = device.kernel(KERNELS / "words.cl", name, buffer, np.uint32(count), *rest, **macros)
-    return in_blocks(device, kernel, math.ceil(count / BLOCK_WORDS))
+class Words:
+    """Makes and checks test data on the device, where a gigabyte takes no time."""
 
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        macros = {"BLOCK": BLOCK_WORDS, "ALONE": device.info.is_cpu, **SCRAMBLE}
+        self.program = build(device.context, KERNELS / "words.cl", **macros)
 
-def word_maker(device: Device, buffer: cl.Buffer, size: int, poison: bool = False) -> Launch:
-    return over_words(device, "make_words", buffer, size, np.uint32(POISON if poison else 0))
+    def launch_of(self, name: str, buffer: cl.Buffer, size: int, *rest: object) -> Launch:
+        count = size // 4
+        kernel = kernel_of(self.device, self.program, name, buffer, count, *rest)
+        return in_blocks(self.device, kernel, math.ceil(count / BLOCK_WORDS))
 
+    def maker(self, buffer: cl.Buffer, size: int) -> Launch:
+        return self.launch_of("make_words", buffer, size, 0)
 
-def word_checker(
-    device: Device, buffer: cl.Buffer, size: int, offset: int = 0
-) -> Callable[[], NDArray[np.uint32]]:
-    """A Trial's `result`. It checks every word on the device, where a gigabyte takes no time.
+    def poisoner(self, buffer: cl.Buffer, size: int) -> Launch:
+        return self.launch_of("make_words", buffer, size, POISON)
 
-    It returns the first words, and the host holds those against `first_words`: so the device
-    cannot agree with itself on wrong data.
-    """
-    count, tally = size // 4, device.buffer(8)
-    check = over_words(device, "check_words", buffer, size, np.uint64(offset // 4), tally)
+    def checker(
+        self, buffer: cl.Buffer, size: int, offset: int = 0
+    ) -> Callable[[], NDArray[np.uint32]]:
+        """A Trial's `result`. It raises unless every word is right.
 
-    def checked() -> NDArray[np.uint32]:
-        found = np.array([0, POISON], np.uint32)
-        cl.enqueue_copy(device.queue, tally, found)
-        check()
-        cl.enqueue_copy(device.queue, found, tally)
-        right, first_wrong = found.tolist()
-        if right != count:
-            raise Wrong(
-                f"{count - right:,} of {count:,} words differ, from word {first_wrong:,} on"
-            )
-        first = np.empty(min(count, HOST_CHECKED), np.uint32)
-        cl.enqueue_copy(device.queue, first, buffer, src_offset=offset)
-        return first
+        It returns the first words, and the host holds those against `first_words`: so the device
+        cannot agree with itself on wrong data.
+        """
+        queue, count, tally = self.device.queue, size // 4, self.device.buffer(8)
+        check = self.launch_of("check_words", buffer, size, offset // 4, tally)
 
-    return checked
+        def checked() -> NDArray[np.uint32]:
+            found = np.array([0, POISON], np.uint32)
+            cl.enqueue_copy(queue, tally, found)
+            check()
+            cl.enqueue_copy(queue, found, tally)
+            right, first_wrong = found.tolist()
+            if right != count:
+                raise Wrong(
+                    f"{count - right:,} of {count:,} words differ, from word {first_wrong:,} on"
+                )
+            first = np.empty(min(count, HOST_CHECKED), np.uint32)
+            cl.enqueue_copy(queue, first, buffer, src_offset=offset)
+            return first
+
+        return checked
 
 
 def failures_in(device: Device, counter: cl.Buffer) -> int:

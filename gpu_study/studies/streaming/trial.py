@@ -17,7 +17,7 @@ from ...opencl.pipe import Pipe, ring_slots
 from ...resources import KERNELS
 from ...trial import Trial
 from ..shared.copy import block_bytes, block_shape, plain_copy
-from ..shared.words import failures_in, first_words, word_checker, word_maker
+from ..shared.words import Words, failures_in, first_words
 from . import PACKET, SMALLEST_CAPACITY
 
 ROOMY_CAPACITY = 2**23
@@ -77,9 +77,10 @@ class Stream:
 
         source, target = device.buffer(size), device.buffer(size)
         self.failures = device.upload(np.zeros(1, np.uint32))
-        self.poison_target = word_maker(device, target, size, poison=True)
-        self.checked = word_checker(device, target, size)
-        word_maker(device, source, size)()
+        words = Words(device)
+        self.poison_target = words.poisoner(target, size)
+        self.checked = words.checker(target, size)
+        words.maker(source, size)()
         self.sides = [self.side("produce", source), self.side("consume", target)]
         self.queues = [side.queue for side in self.sides]
 
