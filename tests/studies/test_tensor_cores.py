@@ -23,6 +23,7 @@ float2 pair(uint word, uint lane)
 __attribute__((noinline)) float4 mma(uint4 a, uint2 b, float4 c)
 {
     uint g = get_sub_group_local_id() / 4, t = get_sub_group_local_id() % 4;
+#pragma unroll 1
     for (uint k = 0; k < 8; k++) {
         uint2 rows = k < 4 ? a.xy : a.zw;
         uint col = k < 4 ? b.x : b.y;
