@@ -97,7 +97,7 @@ def test_a_total_that_leaves_out_a_transfer_is_reported_wrong(device, monkeypatc
 
 def test_sustained_work_fills_its_seconds_and_is_timed_per_multiply(device, monkeypatch):
     monkeypatch.setattr(gemm, "has_tensor_cores", lambda device: False)
-    device.calibration["gemm seconds 17"] = gemm.SUSTAINED_SECONDS / 12
+    monkeypatch.setattr(gemm, "least_seconds", lambda *_: gemm.SUSTAINED_SECONDS / 3)
     trial = gemm.gemm(device, "sustained", 17)
     facts = measure(device, lambda device: trial)["facts"]
     assert (trial.passes, facts["flops"], facts["sustains"]) == (12, 2 * 17**3, "blocked")
@@ -165,7 +165,8 @@ def test_clblast_is_skipped_where_absent(device, monkeypatch):
     ("profile", "kind", "memory", "sizes", "sustained"),
     [
         ("default", "gpu", 2**32, {1024}, []),
-        ("full", "cpu", 2**32, {1024}, [1024]),
+        ("default", "cpu", 2**32, {512}, []),
+        ("full", "cpu", 2**32, {512, 1024}, [1024]),
         ("full", "gpu", 2**30, {1000, 1024, 4096, 4100}, [4096]),
         ("full", "gpu", 2**28, {1000, 1024, 2048, 2052}, [2048]),
     ],

@@ -22,13 +22,15 @@ def fitting(n: int, info: DeviceInfo) -> int:
 
 
 def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
-    usual = fitting(256 if profile == "quick" else 1024, info)
     if profile != "full":
-        yield {"kernel": KERNELS, "n": [usual]}
+        usual = 512 if info.is_cpu else 1024  # a CPU takes seconds over `naive` at 1024
+        yield {"kernel": KERNELS, "n": [fitting(256 if profile == "quick" else usual, info)]}
         return
-    large = usual if info.is_cpu else fitting(4096, info)
-    awkward = [] if info.is_cpu else [usual - usual // 128 * 3, large + 4]  # 1000 and 4100
-    yield {"kernel": KERNELS, "n": sorted({usual, large, *awkward})}
+    small = fitting(1024, info)
+    large = small if info.is_cpu else fitting(4096, info)
+    awkward = [small * 1000 // 1024, large + 4]  # no tile divides them
+    others = [small // 2] if info.is_cpu else awkward
+    yield {"kernel": KERNELS, "n": sorted({small, large, *others})}
     yield {"kernel": ["sustained"], "n": [large]}
 
 

@@ -21,6 +21,7 @@ from .problem import Problem
 from .tilings import FLOAT, Matrices, Tiling
 
 SUSTAINED_SECONDS = 1.5  # of a timed launch, and of the untimed one that comes before it
+PROBE_PASSES = 4  # in a row, so that the wait at their end counts for little
 
 
 def gemm(device: Device, kernel: str, n: int, decades: int = 0) -> Trial:
@@ -91,8 +92,12 @@ def sustained(device: Device, n: int, decades: int) -> Trial:
 
     kernel = fastest(device, f"gemm fastest {n}", kernels, multiply_by)
     multiply = multiply_by(kernel)
-    once = device.calibrated(f"gemm seconds {n}", lambda: least_seconds(device, multiply))
-    passes = math.ceil(SUSTAINED_SECONDS / once)
+
+    def count_passes() -> int:
+        seconds = least_seconds(device, in_turn([multiply] * PROBE_PASSES), 1)
+        return math.ceil(PROBE_PASSES * SUSTAINED_SECONDS / seconds)
+
+    passes = device.calibrated(f"gemm sustained {n}", count_passes)
     return problem.trial(
         [multiply] * passes,
         m.c,
