@@ -27,27 +27,30 @@ def seconds_of(action: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
+def distinct(queues: list[Any]) -> list[Any]:
+    return list({getattr(queue, "int_ptr", id(queue)): queue for queue in queues}.values())
+
+
 class HostClock:
     def __init__(self, device: Device, trial: Trial) -> None:
         self.device, self.trial = device, trial
+        # A function of the study's could put its work anywhere.
+        self.is_opaque = not all(isinstance(launch, Launch) for launch in trial.launches)
         self.batch = 1  # launches per wait
         self.last = 0.0  # the whole of the last sample
         self.submitting = float("inf")  # the least time in which the host has submitted a launch
         self.all_queues: list[Any] = []
-        self.queues = list(trial.queues or [])
+        self.queues: list[Any] = []
         self.look_for_queues()
 
     def look_for_queues(self) -> None:
         """The device's queues, and any that the study made by itself."""
-        found = [
-            *self.device.queues_in_use(),
-            *queues_used_by([self.trial.launch, self.trial.result]),
-        ]
-        self.all_queues = list(dict.fromkeys(found))
-        if self.trial.queues is None:
-            self.queues = self.all_queues
-        certain = [launch.queue for launch in self.trial.launches if isinstance(launch, Launch)]
-        self.queues = list({id(queue): queue for queue in [*self.queues, *certain]}.values())
+        trial = self.trial
+        certain = [launch.queue for launch in trial.launches if isinstance(launch, Launch)]
+        possible = queues_used_by([trial.launch, trial.result]) if self.is_opaque else []
+        self.all_queues = distinct([*self.device.queues_in_use(), *certain, *possible])
+        given = self.all_queues if trial.queues is None else trial.queues
+        self.queues = distinct([*given, *certain])
 
     def reset(self) -> None:
         if self.trial.reset:
@@ -73,8 +76,7 @@ class HostClock:
 
     def widened(self) -> bool:
         """Wait for every queue from now on, if the last sample left work on an unnamed one."""
-        named = set(map(id, self.queues))
-        unnamed = [queue for queue in self.all_queues if id(queue) not in named]
+        unnamed = distinct([*self.queues, *self.all_queues])[len(self.queues) :]
         if not unnamed:
             return False
         lead = 0  # of tries that left work behind over those that did not

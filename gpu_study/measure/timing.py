@@ -10,7 +10,6 @@ from typing import Any
 
 from ..opencl.buffers import Output, Snapshot, Upload
 from ..opencl.device import Device
-from ..opencl.launching import Launch
 from ..opencl.poisoning import untouched_buffers
 from ..opencl.reachable import has_kernels, uses_opencl
 from ..trial import MAIN, Trial, plain_facts
@@ -37,8 +36,6 @@ class Timer:
         self.clock, self.proof = HostClock(device, trial), Proof(device, trial, untouched)
         self.samples: list[float] = []
         self.is_slow = False
-        # A function of the study's could put its work anywhere.
-        self.is_opaque = not all(isinstance(launch, Launch) for launch in trial.launches)
 
     @contextmanager
     def checking(self) -> Iterator[None]:
@@ -57,7 +54,7 @@ class Timer:
         if self.clock.widened():
             self.clock.sample()
         self.is_slow = self.clock.last > SLOW
-        if self.is_opaque and self.trial.queues is None and self.trial.poison is None:
+        if self.clock.is_opaque and self.trial.queues is None and self.trial.poison is None:
             self.check_first_launch()
         if not self.is_slow and not self.trial.reset:
             self.clock.batch = min(math.ceil(SHORTEST_SAMPLE / self.clock.sample()), LONGEST_BATCH)
@@ -94,7 +91,7 @@ class Timer:
     def last_block(self) -> None:
         with self.checking():
             self.proof.first(self.block)
-            if self.is_opaque and not is_read_by_us(self.trial):
+            if self.clock.is_opaque and not is_read_by_us(self.trial):
                 self.clock.require_quick_result(
                     self.proof.read_seconds, self.proof.idle_read_seconds
                 )

@@ -152,8 +152,8 @@ class Device:
         """Skip the case, before anything is allocated, unless buffers of these sizes fit."""
         if shortage(self.info, buffers, host):
             self.forget()
-        if reason := shortage(self.info, buffers, host):
-            raise Skip(reason)
+            if reason := shortage(self.info, buffers, host):
+                raise Skip(reason)
 
     def cached(self, key: Hashable, make: Callable[[], T]) -> T:
         """Keep inputs and reference answers (arrays, or tuples of them) from round to round."""

@@ -41,6 +41,12 @@ class Built(NamedTuple):
 built: list[Built] = []  # since the runner last emptied it
 
 
+def forget() -> None:
+    """Between runs: let go of every program, and so of their contexts."""
+    compiled.cache_clear()
+    our_files.cache_clear()
+
+
 def build(
     context: cl.Context, source: str | Path, /, options: Any = (), **defines: object
 ) -> cl.Program:
@@ -56,7 +62,8 @@ def build(
     else:
         text, main, folders = source, f'#line 1 "source"\n{source}', [Path.cwd(), *folders, KERNELS]
     folders = [folder for folder in folders if folder.is_dir()]
-    files = files_behind(definitions + main, folders)
+    is_ours = not text and folders == [KERNELS] and f'"{KERNELS}/' in main
+    files = our_files(main) if is_ours else files_behind(definitions + main, folders)
     given = [*flags, *(f"-D{name}={value}" for name, value in macros.items())]
     built.append(Built(by_name(text, files), " ".join(given)))
     # Drivers' caches, and ours, go by this text alone. It must change when any file does.
@@ -98,6 +105,12 @@ def find(name: str | Path) -> Path:
         if (path := folder / Path(name).expanduser()).is_file():
             return path
     raise FileNotFoundError(f"no kernel file {name}")
+
+
+@lru_cache(maxsize=256)
+def our_files(main: str) -> dict[str, str]:
+    """The package's own kernels are read once in a run."""
+    return files_behind(main, [KERNELS])
 
 
 def files_behind(text: str, folders: list[Path]) -> dict[str, str]:

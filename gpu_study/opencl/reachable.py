@@ -11,23 +11,23 @@ from .device import Device
 from .launching import Launch
 
 MOST_OBJECTS = 50_000
+PLAIN = {int, float, str, bytes, bool, type(None)}
 # A device leads to everything, and the others to the whole program.
 DEAD_ENDS = (Device, ModuleType, type, cl.MemoryObjectHolder, cl.Kernel)
 
 
-def reachable(start: object, kind: type | tuple[type, ...]) -> list[Any]:
+def reachable(start: object, kind: type | tuple[type, ...]) -> Iterator[Any]:
     """The objects of a kind in a function's closure, defaults and globals, and so on from there."""
-    seen, found, waiting = {id(start): start}, [], [start]
+    seen, waiting = {id(start): start}, [start]
     while waiting and len(seen) < MOST_OBJECTS:
         thing = waiting.pop()
         if isinstance(thing, kind):
-            found.append(thing)
+            yield thing
             continue
         for other in referred_to(thing):
-            if id(other) not in seen:
+            if type(other) not in PLAIN and id(other) not in seen:
                 seen[id(other)] = other
                 waiting.append(other)
-    return found
 
 
 def referred_to(thing: object) -> list[Any]:
@@ -49,12 +49,12 @@ def names_in(code: CodeType) -> Iterator[str]:
 
 
 def queues_used_by(start: object) -> list[cl.CommandQueue]:
-    return reachable(start, cl.CommandQueue)
+    return list(reachable(start, cl.CommandQueue))
 
 
 def has_kernels(start: object) -> bool:
-    return bool(reachable(start, cl.Kernel))
+    return any(reachable(start, cl.Kernel))
 
 
 def uses_opencl(start: object) -> bool:
-    return bool(reachable(start, (Device, cl.CommandQueue, cl.MemoryObjectHolder)))
+    return any(reachable(start, (Device, cl.CommandQueue, cl.MemoryObjectHolder)))

@@ -15,7 +15,14 @@ from ..definition import Row, Study
 from ..errors import StudyError
 from ..paths import located, results_folder
 from ..studies import BUILT_IN, KINDS
-from .folder import FAILURES, MAIN, STATUSES, Record, read_header, read_records, replace_file
+from .folder import (
+    FAILURES,
+    MAIN,
+    STATUSES,
+    read_cases,
+    read_header,
+    replace_file,
+)
 from .rows import case_row
 from .units import with_units
 
@@ -35,12 +42,7 @@ class Run:
             name: study["axes"] for name, study in self.header["studies"].items()
         }
         # study -> the case's axis values -> its records, one per round
-        self.records: dict[str, dict[tuple[Any, ...], list[Record]]] = {}
-        for name, axes in self.axes.items():
-            by_case = self.records[name] = {}
-            for record in read_records(path, name, axes):
-                key = tuple(record["case"][axis] for axis in axes)
-                by_case.setdefault(key, []).append(record)
+        self.records = {name: read_cases(path, name, axes) for name, axes in self.axes.items()}
 
     @cached_property
     def rows(self) -> dict[str, list[Row]]:
