@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from gpu_study.store.outcomes import CLOCKS, Key, key_of
+from gpu_study.store.outcomes import Key, key_of
 
 FIRST_NIGHT = datetime(2027, 1, 1, 2, tzinfo=UTC)
 
@@ -32,7 +32,7 @@ def restage(
 def slowed(line: str, study: str, factors: Mapping[Key, float]) -> str:
     record = json.loads(line)
     factor = factors.get(key_of(study, record["case"]), 1)
-    for clock in CLOCKS.values():
+    for clock in ("samples", "device_samples"):
         if times := record.get(clock, {}).get("case"):
             record[clock]["case"] = [time * factor for time in times]
     return json.dumps(record) + "\n"

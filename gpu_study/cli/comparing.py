@@ -41,13 +41,12 @@ def compare(base: str, new: str, threshold: str, output_format: str) -> None:
     table = comparison.compare(*runs, threshold)
     failed = bool(table.verdict.isin(comparison.FAILING).any())
     not_judged = "" if failed else comparison.why_not_judged(table)
-    findings = reading.comparison(table)
+    findings = reading.comparison(table, *runs)
     # The findings sum up the cases that are unfinished or left out, of which there may be hundreds.
     changed = reading.changed_cases(table[~table.verdict.isin(["unfinished", "missing"])])
     blocks = [
         Heading(f"Comparison: {'failed' if failed else 'no verdict' if not_judged else 'passed'}"),
         findings,
-        reading.runs_compared(*runs),
         fit_for(output_format, Table(changed)),
         fit_for(output_format, reading.differences(*runs)),
     ]

@@ -12,7 +12,7 @@ from ..store import differences as differing
 from ..store.collection import RunLike, distinct_names, entry_of
 from ..store.comparison import BY_THE_HOST, FAILED_IN_BOTH, FAILING, why_not_judged
 from ..store.frames import load
-from .naming import case_names, clocks_used, how_many, reason, which
+from .naming import case_names, cause, clocks_used, how_many, reason, which
 
 __all__ = ["as_csv", "before_and_after", "changes", "comparison", "differences", "runs_compared"]
 
@@ -48,15 +48,15 @@ def what_changed(table: pd.DataFrame) -> Iterator[str]:
         table[table.verdict == verdict] for verdict in ("broke", "slower", "faster", "unfinished")
     )
     if len(broke):
-        why = reason(broke.detail.iloc[0])
-        yield f"{counted(len(broke), 'case')} broke: {which(broke)}. The first is {why}."
+        why = cause(len(broke), broke.detail.iloc[0])
+        yield f"{counted(len(broke), 'case')} broke: {which(broke)}. {why}"
     if len(slower):
         yield f"{how_many(slower, 'is', 'are')} slower than in the base: {which(slower, 'ratio')}."
     if len(unfinished):
         lack = how_many(unfinished, "lacks", "lack")
         yield f"The new run is unfinished: {lack} some rounds or all. Resume it."
     if len(faster):
-        yield f"{how_many(faster, 'is', 'are')} faster, and take {which(faster, 'ratio')}."
+        yield f"{how_many(faster, 'is', 'are')} faster than in the base: {which(faster, 'ratio')}."
     large = table[is_large_but_unclear(table)]
     for cases, way in ((large[large.ratio > 1], "more"), (large[large.ratio < 1], "less")):
         if len(cases):
@@ -95,21 +95,24 @@ def tally(table: pd.DataFrame) -> str:
     return " ".join(filter(None, parts))
 
 
-def comparison(table: pd.DataFrame) -> Lines:
-    """What a comparison comes to: what changed and by how much, and then what it could not tell."""
+def comparison(table: pd.DataFrame, *runs: RunLike) -> Lines:
+    """What changed and by how much, and what could not be told. Give the two runs to name them."""
     lead = ""
     if not table.verdict.isin(FAILING).any():
         lead = (
             why_not_judged(table) or "No case is clearly slower than in the base, and none broke."
         )
-    return Lines.of([lead, *what_changed(table), *what_was_not_compared(table), tally(table)])
+    named = runs_compared(*runs) if runs else ""
+    return Lines.of(
+        [lead, *what_changed(table), named, *what_was_not_compared(table), tally(table)]
+    )
 
 
 def runs_compared(base: RunLike, new: RunLike) -> Lines:
     """Which run is the base and which the new one."""
     old, now = entries = [entry_of(base), entry_of(new)]
     sides = [
-        f"{role} is {name}, of {entry.started:%Y-%m-%d %H:%M} UTC, "
+        f"{role} is “{name}”, of {entry.started:%Y-%m-%d %H:%M} UTC, "
         f"on {entry.card} with driver {entry.driver}."
         for role, name, entry in zip(
             ("The base", "The new run"), distinct_names(entries), entries, strict=True
@@ -123,20 +126,22 @@ def runs_compared(base: RunLike, new: RunLike) -> Lines:
 
 
 def before_and_after(tables: Mapping[tuple[RunLike, RunLike], pd.DataFrame]) -> Lines | None:
-    """The findings of comparisons, by (base, new). Of several, a line for each that changed."""
-    if len(tables) == 1:
-        [(pair, table)] = tables.items()
-        return Lines.of([*comparison(table).splitlines(), runs_compared(*pair)])
-    lines = []
-    worst_first = sorted(tables, key=lambda pair: not tables[pair].verdict.isin(FAILING).any())
-    for pair in worst_first:
-        if found := [*what_changed(tables[pair])] or why_not_judged(tables[pair]).splitlines():
-            lines.append(f"{entry_of(pair[1]).card}: {' '.join(found)} {runs_compared(*pair)}")
-    if steady := len(tables) - len(lines):
-        lines.append(
-            f"Against its earlier run, no case clearly changed on {counted(steady, 'card')}."
-        )
-    return Lines.of(lines) if lines else None
+    """A line for each comparison, by (base, new), in which something changed."""
+    lines, steady = [], []
+    for pair in sorted(tables, key=lambda pair: not tables[pair].verdict.isin(FAILING).any()):
+        entries = list(map(entry_of, pair))
+        base, new = distinct_names(entries)
+        subject = f"On {entries[1].card}, from the base “{base}” to “{new}”"
+        table = tables[pair]
+        if table.verdict.isin([*FAILING, "faster"]).any() or is_large_but_unclear(table).any():
+            lines.append(f"{subject}: {' '.join(what_changed(table))}")
+        elif why := why_not_judged(table):
+            lines.append(f"{subject}: {why}")
+        else:
+            steady.append(f"{subject}, no case clearly changed.")
+    if len(steady) > 1:
+        steady = [f"On {len(steady):,} cards, no case clearly changed since an earlier run."]
+    return Lines.of(lines + steady) if tables else None
 
 
 def changes(table: pd.DataFrame) -> Table | None:
@@ -149,14 +154,12 @@ def differences(base: RunLike, new: RunLike) -> Table | Sentence:
     """What else differs between two runs: device, driver, versions, variables, code and work."""
     runs = load(base), load(new)
     rows = [[what, *sides] for what, sides in differing.differences(*runs).items()]
-    unknown = (
-        "" if all("code" in run.header for run in runs) else " A run does not record its code."
-    )
+    has_code = all("code" in run.header for run in runs)
+    caveat = "" if has_code else " Code is not compared, since an older run does not record it."
     if not rows:
-        return Sentence(f"Nothing else that both runs record differs.{unknown}")
-    return Table(
-        pd.DataFrame(rows, columns=["what", "base", "new"]), f"What else differs.{unknown}"
-    )
+        return Sentence(f"Nothing else that both runs record differs.{caveat}")
+    frame = pd.DataFrame(rows, columns=["what", "base", "new"])
+    return Table(frame, f"What else differs.{caveat}")
 
 
 def as_csv(table: pd.DataFrame, name: str) -> Download:

@@ -10,12 +10,14 @@ from ..report.blocks import Table
 from ..report.listing import Lines
 from ..report.text import counted, joined, times, value_text
 from ..store.collection import Runs, in_order
-from ..store.fleet import LEAST_ALIKE, MOST_NAMED, per_study, troubled
+from ..store.fleet import LEAST_ALIKE, MOST_NAMED, has_peers, per_study, troubled
 from ..store.units import unit_of
-from .naming import clocks_used, reason
+from .naming import cause, clocks_used
 from .summary import headline
 
 __all__ = ["each_device", "lineup", "outliers"]
+
+MOST_STUDIES = 9  # as columns of a table that fits a laptop
 
 
 def case_text(table: pd.DataFrame, study: str, case: tuple[tuple[str, Any], ...]) -> str:
@@ -42,8 +44,8 @@ def troubles(run: pd.DataFrame) -> Iterator[str]:
     if failed:
         named = [text for _, text in foremost(run, "failures")]
         such_as = ", such as" if failed > len(named) else ":"
-        why = reason(run.why.dropna().iloc[0])
-        yield f"{counted(failed, 'case')} failed{such_as} {joined(named)}. The first is {why}."
+        why = cause(failed, run.why.dropna().iloc[0])
+        yield f"{counted(failed, 'case')} failed{such_as} {joined(named)}. {why}"
     if slow:
         worst = sorted(foremost(run, "worst"), reverse=True)
         named = [f"{times(ratio)} the usual time in {text}" for ratio, text in worst[:1]]
@@ -77,7 +79,7 @@ def outliers(table: pd.DataFrame) -> Lines:
     for run in worst_first(table):
         if found := " ".join(troubles(run)):
             first = run.iloc[0]
-            lines.append(f"{first.card}: {found} This is run {first.number}, {first.run}.")
+            lines.append(f"{first.card}: {found} This is run {first.number}, “{first.run}”.")
     runs = table.groupby("number").agg(held=("held", "any"), device=("device", "first"))
     named = table.number[table.outlier | troubled(table) | (table.disturbed > 0)]
     if usual := int(runs.held.drop(named).sum()):
@@ -94,35 +96,39 @@ def outliers(table: pd.DataFrame) -> Lines:
 
 
 def cell(study: Any) -> str:
-    words = [word for word in ("failed", "unfinished") if getattr(study, word)]
+    words = ["failed"] * bool(study.failed) + ["cut off"] * bool(study.unfinished)
     if study.slow:
         return " ".join([f"▲\N{NO-BREAK SPACE}{study.worst[0][0]:.2f}", *words])
-    if words or pd.isna(study.relative_time):
-        return " ".join(words) or "disturbed" * bool(study.disturbed)
+    if words or pd.isna(study.relative_time) or not study.has_peers:
+        return " ".join(words) or "noise" * bool(study.disturbed)
     mark = "▼" if study.fast or study.relative_time < 1 else "▲"
     return f"{mark}\N{NO-BREAK SPACE}" * study.outlier + f"{study.relative_time:.2f}"
 
 
-def lineup(table: pd.DataFrame) -> Table:
+def lineup(table: pd.DataFrame) -> Table | None:
     """One row per run, with its relative time in each study. ▲ gives that of its worst case."""
     table = per_study(table)
-    table = table.assign(cell=list(map(cell, table.itertuples())))
-    table["marked"] = troubled(table)
+    table = table.assign(has_peers=has_peers(table), marked=troubled(table))
+    table["cell"] = list(map(cell, table.itertuples()))
+    table = table[table.cell != ""]
+    if table.empty:
+        return None
     runs = pd.DataFrame([run.iloc[0] for run in worst_first(table)]).set_index("number")
+    marks = table.groupby("study", sort=False).marked.sum()
+    studies = marks.index[marks.rank(method="first", ascending=False) <= MOST_STUDIES]
     cells, marked = (
-        table.pivot(index="number", columns="study", values=values).reindex(
-            index=runs.index, columns=table.study.unique()
-        )
+        table.pivot(index="number", columns="study", values=values).loc[runs.index, studies]
         for values in ("cell", "marked")
     )
     names = runs.label
     if runs.label.duplicated().any():
         names = names + " " + runs.address
-    who = {"run": runs.index, "node": names}
     if len(runs[["device", "platform"]].drop_duplicates()) > 1:
-        who["device"] = runs.device + " (" + runs.platform + ")"
-    wide = pd.DataFrame(who, index=runs.index).join(cells.fillna(""), rsuffix=" ")
-    return Table(wide, marked=marked.eq(True), fold=False)
+        names = names + ", " + runs.device + " (" + runs.platform + ")"
+    wide = pd.DataFrame({"run": runs.index, "node": names}).join(cells.fillna(""), rsuffix=" ")
+    left_out = marks.index.difference(studies)
+    title = f"With no room for {joined(left_out)}." if len(left_out) else ""
+    return Table(wide, title, marked=marked.eq(True), fold=False)
 
 
 def each_device(runs: Runs) -> Table | None:

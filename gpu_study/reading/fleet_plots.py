@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ..report.drawing import GREY, RED, Plot, label_beside, legend, notice, styled
-from ..store.fleet import per_study
+from ..store.fleet import has_peers, per_study
 from .comparison_plots import ratio_axis, strips
 
 __all__ = ["side_by_side"]
@@ -16,8 +16,7 @@ NAME_CHARACTERS = 16
 def side_by_side(table: pd.DataFrame) -> Plot:
     """Each run's time relative to like devices, from `gs.side_by_side`, with outliers named."""
     table = per_study(table)
-    has_peers = table.groupby(["device", "platform", "study"]).number.transform("size") > 1
-    table = table[table.relative_time.notna() & has_peers].reset_index(drop=True)
+    table = table[table.relative_time.notna() & has_peers(table)].reset_index(drop=True)
     if table.empty:
         return notice("Nothing to plot: no two runs of like devices share a measured case.")
     figure, heights = strips(table, "Each run's time relative to the median of like devices.")

@@ -9,16 +9,17 @@ from ..report.listing import Lines
 from ..report.text import counted, joined
 from ..store.folder import FAILURES
 from ..store.history import LEAST_RUNS, broken, newest_rows
-from .naming import at_most, axes_in, case_names, clocks_used, how_many, reason, which
+from .naming import at_most, axes_in, case_names, cause, clocks_used, how_many, which
 
 __all__ = ["history", "history_steps"]
 
 MOST_LINES = 20
 MOST_CHANGES = 5
+OVERDUE = 0.75  # of a card's usual time between runs, by which its last is behind the others'
 
 
 def when(row: pd.Series) -> str:
-    return f"{row.started:%Y-%m-%d} (run {row.run})"
+    return f"{row.started:%Y-%m-%d} (run “{row.run}”)"
 
 
 def step_sentence(together: pd.DataFrame) -> str:
@@ -54,10 +55,8 @@ def troubles_of_newest(table: pd.DataFrame) -> Iterator[str]:
     for _, run in table[newest_rows(table)].groupby("run", sort=False):
         found = []
         if len(cases := broke[broke.run == run.run.iloc[0]]):
-            why = reason(f"{cases.status.iloc[0]}: {cases.detail.iloc[0]}")
-            found.append(
-                f"{counted(len(cases), 'case')} broke: {which(cases)}. The first is {why}."
-            )
+            why = cause(len(cases), f"{cases.status.iloc[0]}: {cases.detail.iloc[0]}")
+            found.append(f"{counted(len(cases), 'case')} broke: {which(cases)}. {why}")
         if len(cases := run[run.status.isin(FAILURES) & ~run.index.isin(broke.index)]):
             found.append(f"{counted(len(cases), 'case')} failed, as before: {which(cases)}.")
         if len(cases := run[run.status == "unfinished"]):
@@ -70,6 +69,18 @@ def troubles_of_newest(table: pd.DataFrame) -> Iterator[str]:
         if found:
             first = run.iloc[0]
             yield f"The newest run of {first.card}, on {when(first)}: {' '.join(found)}"
+
+
+def fallen_silent(table: pd.DataFrame) -> str:
+    """A node that never began its run leaves no trace but its absence."""
+    runs = table.drop_duplicates("run").sort_values("started")
+    usual_wait = runs.groupby("card").started.diff().groupby(runs.card).median()
+    last = runs.groupby("card").started.max()
+    late = last[last.max() - last > OVERDUE * usual_wait]
+    named = [f"{card} since {date:%Y-%m-%d}" for card, date in late.items()]
+    if not named:
+        return ""
+    return f"There is no run of {joined(at_most(named, MOST_CHANGES, '{} more cards'))}."
 
 
 def summary(table: pd.DataFrame) -> str:
@@ -106,7 +117,12 @@ def history(table: pd.DataFrame) -> Lines:
     return Lines.of(
         [
             *at_most(steps, MOST_LINES, "Cases also stepped on {} more occasions."),
-            *at_most(list(troubles_of_newest(table)), MOST_LINES, "So did {} more newest runs."),
+            *at_most(
+                list(troubles_of_newest(table)),
+                MOST_LINES,
+                "Something is amiss in {} more newest runs.",
+            ),
+            fallen_silent(table),
             summary(table),
         ]
     )

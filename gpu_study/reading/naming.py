@@ -59,6 +59,10 @@ def reason(detail: str) -> str:
     return first if len(first) <= REASON_CHARACTERS else first[:REASON_CHARACTERS] + "…"
 
 
+def cause(count: int, detail: str) -> str:
+    return f"{'The cause' if count == 1 else 'The first cause'} is “{reason(detail)}”."
+
+
 def clocks_used(by_device: int, by_host: int) -> str:
     if by_device and by_host:
         by_each = f"the device's clock in {by_device:,}, and by the host's in {by_host:,}"

@@ -37,8 +37,7 @@ class Card(NamedTuple):
 
     @property
     def address(self) -> str:
-        number = f"no. {self.position}" if self.position else ""
-        return " ".join(filter(None, [self.pci, number]))
+        return self.pci or (f"no. {self.position}" if self.position else "")
 
     def __str__(self) -> str:
         return f"{self.label} ({', '.join(filter(None, [self.device, self.address]))})"
@@ -148,10 +147,13 @@ def by_card(entries: Iterable[Entry]) -> dict[Card, list[Entry]]:
 
 
 def card_names(entries: Sequence[Entry]) -> list[str]:
-    """With the runtime where nothing else tells two apart."""
-    counts = Counter(map(str, {entry.card for entry in entries}))
+    """One card may have several runtimes, and several tiles at one address."""
     cards = [entry.card for entry in entries]
-    return [f"{card} on {card.platform}" if counts[str(card)] > 1 else str(card) for card in cards]
+    counts = Counter(map(str, set(cards)))
+    return [
+        f"{card}, device {card.position} of {card.platform}" if counts[str(card)] > 1 else str(card)
+        for card in cards
+    ]
 
 
 def distinct_names(entries: Sequence[Entry]) -> list[str]:

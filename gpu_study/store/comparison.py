@@ -126,7 +126,7 @@ def judgements(
     rows = by_clock["host"] | by_clock["device"]
     for key, row in rows.items():
         by_host = by_clock["host"][key]
-        notes = [row["detail"], *other_work(before[key].facts, after[key].facts)]
+        notes = [row["detail"], *other_work(before[key].amounts, after[key].amounts)]
         if by_host["verdict"] == "slower" != row["verdict"]:
             notes.append(f"{by_host['ratio']:.2f}× {BY_THE_HOST}")
         row["detail"] = "; ".join(filter(None, notes))

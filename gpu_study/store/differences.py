@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from .frames import Run
-from .outcomes import outcomes
+from .outcomes import AMOUNTS, outcomes
 from .provenance import differing
 
-AMOUNTS = {"bytes_moved": "bytes moved", "flops": "flops", "work": "calibrated work"}
 SAME_AMOUNT = 0.001
 SAME_CALIBRATION = 0.1  # each run calibrates anew
 
@@ -24,7 +23,7 @@ def differences(base: Run, new: Run) -> dict[str, Sides]:
         if old.get(name) != now.get(name)
     }
     # What only a later release records is no difference.
-    for name in base.device.keys() ^ new.device.keys() | {"cores"} - (old.keys() & now.keys()):
+    for name in {*base.device, *new.device, "cores"} - (old.keys() & now.keys()):
         found.pop(name, None)
     return found | differing(base, new) | work_differences(base, new)
 
@@ -38,8 +37,10 @@ def machine_facts(run: Run) -> dict[str, Any]:
     return {**machine, **header["versions"], **header["env"], **settings}
 
 
-def other_amounts(old: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, tuple[float, float]]:
-    """The amounts of work that differ in a case's facts. Bytes and flops follow calibrated work."""
+def other_amounts(
+    old: Mapping[str, float], now: Mapping[str, float]
+) -> dict[str, tuple[float, float]]:
+    """The amounts of work that differ in a case. Bytes and flops follow calibrated work."""
     found = {}
     for fact, name in AMOUNTS.items():
         if old.get(fact) and now.get(fact):
@@ -51,7 +52,7 @@ def other_amounts(old: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, t
     return found
 
 
-def other_work(old: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+def other_work(old: Mapping[str, float], now: Mapping[str, float]) -> list[str]:
     return [
         f"{after / before:.3g}× the {name}"
         + (", so times are compared per unit of it" if name == AMOUNTS["work"] else "")
@@ -64,7 +65,7 @@ def work_differences(base: Run, new: Run) -> dict[str, Sides]:
     before, after = outcomes(base), outcomes(new)
     amounts: dict[tuple[str, str], list[tuple[float, float]]] = {}
     for key in filter(after.__contains__, before):
-        for name, pair in other_amounts(before[key].facts, after[key].facts).items():
+        for name, pair in other_amounts(before[key].amounts, after[key].amounts).items():
             amounts.setdefault((key[0], name), []).append(pair)
     found = {}
     for (study, name), pairs in amounts.items():

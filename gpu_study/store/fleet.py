@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from ..axes import choose
 from .collection import Runs, card_names, distinct_names, find
@@ -75,7 +75,9 @@ def against_peers(
     gaps = times.cost - times.cost.groupby(peers).transform("median")
     alike = gaps.groupby(peers).transform("count")
     scatter = times.scatter.groupby(peers).transform("median")
-    bars = bars_for(gaps, peers, np.fmax(scatter, drift))
+    # A few runs say little of their own spread, and may differ more than their rounds do.
+    noise = np.fmax(scatter * (1 + 3 / np.sqrt(alike)), drift)
+    bars = bars_for(gaps, peers, noise)
     # A disturbance slows some rounds. A slow card is slow in its quickest round too.
     is_slow = (gaps > bars) & (gaps - times.lead > bars / 2) & (times.rounds > 1)
     is_fast = (gaps < -bars) & (times.rounds > 1)
@@ -92,7 +94,8 @@ def against_peers(
 
 def bars_for(gaps: pd.Series, peers: pd.Series, noise: pd.Series) -> pd.Series:
     """The gap that a healthy run does not reach, however many runs and cases there are."""
-    allowance = -float(ndtri(FALSE_ALARM / 2 / max(gaps.count(), 1)))
+    level = 1 - FALSE_ALARM / 2 / max(gaps.count(), 1)
+    allowance = float(ndtri(level))
 
     def usual_reach(group: pd.Series) -> float:
         known = group.dropna().to_numpy()
@@ -100,7 +103,8 @@ def bars_for(gaps: pd.Series, peers: pd.Series, noise: pd.Series) -> pd.Series:
             return 0.0
         # The ninth decile sees a heavy tail. Qn tells one from a batch of slow nodes.
         tail = float(np.quantile(np.abs(known), 0.9, method="lower")) / 1.645
-        return min(allowance * tail, max(STEADY_GAP, 3 * allowance * spread(known)))
+        freedom = max(0.6 * len(known), 6)  # what that decile makes of the runs
+        return min(stdtrit(freedom, level) * tail, max(STEADY_GAP, 3 * allowance * spread(known)))
 
     usual = gaps.groupby(peers).transform(usual_reach)
     return np.fmax(usual, allowance * noise).clip(lower=LEAST_GAP)
@@ -149,12 +153,17 @@ def troubled(table: pd.DataFrame) -> pd.Series:
     return (table.slow + table.failed + table.unfinished > 0) | slow_in_the_mean
 
 
+def has_peers(table: pd.DataFrame) -> pd.Series:
+    """Which rows of `per_study` are relative to more than themselves."""
+    return table.groupby(["device", "platform", "study"]).number.transform("size") > 1
+
+
 def mean_stands_out(table: pd.DataFrame) -> pd.Series:
     """A small gap in many noisy cases shows in their mean."""
     peers = table.groupby(["device", "platform", "study"]).ngroup()
     bars = bars_for(table.gap.where(table.bar.notna()), peers, pd.Series(0.0, table.index))
-    # Cases share much of their noise, so their mean is never taken for more than twice as sure.
-    own = table.bar / np.sqrt(table.cases.clip(1, 4))
+    # Cases share much of their noise, so their mean is at most three times as sure as one.
+    own = table.bar / np.sqrt(table.cases.clip(1, 9))
     return table.gap.abs() > np.maximum(bars, own)
 
 

@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ..axes import Unit
-from ..definition import Case, Row
+from ..definition import Case, Study
 from .folder import MAIN, Record, planned_cases
 from .frames import Run
-from .noise import DISTURBING, SIGNS
+from .noise import DISTURBING, SIGNS, recorded_signs
+from .rounds import Rounds
+from .rows import case_row
 from .units import with_units
 
 Key = tuple[str, frozenset[tuple[str, Any]]]  # a study, and the values of a case's axes
-CLOCKS = {"host": "samples", "device": "device_samples"}  # and their keys in a record
+AMOUNTS = {"bytes_moved": "bytes moved", "flops": "flops", "work": "calibrated work"}
 TRIMMED, UNFINISHED = "trimmed", "unfinished"  # beside the statuses of a record
 UNNAMED = ""  # the axis that numbers planned cases of which a run stored only the count
 
@@ -39,7 +41,7 @@ class Outcome(NamedTuple):
     status: str
     detail: str = ""
     clocks: Mapping[str, Timing] = {}
-    facts: Mapping[str, Any] = {}
+    amounts: Mapping[str, float] = {}
     disturbance: str = ""  # why its time carries no comparison
     loaded: bool = False  # other load can make it look slower, but never faster
     whole: bool = True  # it has all of its rounds
@@ -53,9 +55,9 @@ def outcomes(run: Run) -> dict[Key, Outcome]:
     """Every case that the run planned, begun or not."""
     found = {}
     for study, by_case in run.records.items():
-        for row, records in zip(run.rows[study], by_case.values(), strict=True):
-            key = key_of(study, records[0]["case"])
-            found[key] = outcome(row, records, run.header["settings"]["rounds"])
+        reader, rounds = run.reader(study), run.header["settings"]["rounds"]
+        for records in by_case.values():
+            found[key_of(study, records[0]["case"])] = outcome(reader, records, rounds)
         for case in not_begun(run, study):
             found[key_of(study, case)] = Outcome(UNFINISHED, "it was not begun", whole=False)
     return found
@@ -71,31 +73,45 @@ def not_begun(run: Run, study: str) -> list[Case]:
     return [case for case in planned if tuple(case.values()) not in run.records[study]]
 
 
-def outcome(row: Row, records: list[Record], rounds: int) -> Outcome:
-    if row["status"] != "ok":
-        # Older runs say so only in words.
-        trimmed = records[-1].get("trimmed") or "this profile stops" in row["detail"]
-        return Outcome(TRIMMED if trimmed else row["status"], row["detail"])
-    signs = row["noise"].split(", ")
+def outcome(study: Study | None, records: list[Record], rounds: int) -> Outcome:
+    for record in records:
+        if record["status"] != "ok":
+            detail = record.get("detail", "")
+            trimmed = record.get("trimmed") or "this profile stops" in detail  # older runs' words
+            return Outcome(TRIMMED if trimmed else record["status"], detail)
+    # A whole row is slow to make, and only a speedup has a limit that it can be found to exceed.
+    if study and "speedup" in study.columns:
+        row = case_row(study, records)
+        if row["status"] != "ok":
+            return Outcome(row["status"], row["detail"])
+        signs = row["noise"].split(", ")
+    else:
+        signs = [sign for sign, seen in recorded_signs(records).items() if seen]
     whole = len(records) >= rounds
+    facts = records[0].get("facts", {})
+    amounts = {name: facts[name] for name in AMOUNTS if is_amount(facts.get(name))}
     return Outcome(
         "ok",
         "" if whole else f"it has {len(records)} of {rounds} rounds",
-        timings(records, row.get("work") or 1),
-        records[0].get("facts", {}),
+        timings(Rounds(records), amounts.get("work", 1)),
+        amounts,
         disturbance=" and ".join(SIGNS[sign] for sign in signs if sign in DISTURBING),
         loaded="load" in signs,
         whole=whole,
     )
 
 
-def timings(records: list[Record], work: float) -> dict[str, Timing]:
-    found = {}
-    for clock, key in CLOCKS.items():
-        samples = [record.get(key, {}).get(MAIN) for record in records]
-        if all(samples):
-            found[clock] = timing(sorted(map(median, samples)), work)
-    return found
+def is_amount(fact: object) -> bool:
+    return isinstance(fact, int | float) and 0 < fact < math.inf
+
+
+def timings(rounds: Rounds, work: float) -> dict[str, Timing]:
+    by_clock = {"host": rounds, "device": rounds.on_device()}
+    return {
+        clock: timing(sorted(map(median, own.of(MAIN))), work)
+        for clock, own in by_clock.items()
+        if own
+    }
 
 
 def timing(medians: list[float], work: float) -> Timing:

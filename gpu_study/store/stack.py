@@ -1,17 +1,23 @@
-"""The outcomes of many runs as one long frame. Runs are read one at a time: there may be years."""
+"""The outcomes of many runs as one long frame. No run's records are kept: there may be years."""
 
+import gc
 import math
-from collections.abc import Iterable, Sequence
-from sys import intern
+import signal
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..axes import Unit
-from .collection import Entry
-from .outcomes import CLOCKS, UNFINISHED, Key, Outcome, Timing, case_frame, outcomes, units_of
+from ..host import usable_cores
+from .collection import Entry, RunLike
+from .frames import Run, load
+from .outcomes import UNFINISHED, Key, Outcome, Timing, case_frame, outcomes, units_of
 
+CLOCKS = ("host", "device")
+MOST_PROCESSES = 4
+PARALLEL_BYTES = 50e6  # from here on, starting the processes pays
 NO_TIMING = Timing(math.nan, math.nan, math.nan, math.nan, 0)
 DISTURBED = "disturbed"  # a status beside those of an outcome
 
@@ -35,29 +41,66 @@ class Stack(NamedTuple):
         return frame
 
 
+class Part(NamedTuple):
+    """One run's share of a stack."""
+
+    keys: list[Key]
+    states: list[tuple[str, str, bool]]
+    times: dict[str, np.ndarray]
+    units: dict[str, dict[str, Unit]]
+
+
 def stack(entries: Sequence[Entry]) -> Stack:
-    numbers: dict[Key, int] = {}
+    cases: dict[Key, int] = {}
+    states: dict[tuple[str, str, bool], int] = {}  # few differ, so each is kept once
     units: dict[str, dict[str, Unit]] = {}
-    columns: dict[str, list[Any]] = {name: [] for name in "run case status detail loaded".split()}
-    times: dict[str, list[np.ndarray]] = {clock: [] for clock in CLOCKS}
-    for number, entry in enumerate(entries):
-        run = entry.load()
-        for study, own in units_of(run).items():
+    codes, times = [], []
+    for number, part in enumerate(parts_of(entries)):
+        for study, own in part.units.items():
             units[study] = units.get(study, {}) | own
-        found = outcomes(run)
-        columns["run"] += [number] * len(found)
-        columns["case"] += [numbers.setdefault(key, len(numbers)) for key in found]
-        columns["status"] += [intern(status_of(one)) for one in found.values()]
-        columns["detail"] += [intern(one.disturbance or one.detail) for one in found.values()]
-        columns["loaded"] += [one.loaded for one in found.values()]
-        for clock in CLOCKS:
-            times[clock].append(timings_by(clock, found.values()))
+        of_cases = [cases.setdefault(key, len(cases)) for key in part.keys]
+        of_states = [states.setdefault(state, len(states)) for state in part.states]
+        codes.append(np.array([[number] * len(of_cases), of_cases, of_states], int))
+        times.append(part.times)
+    run, case, state = np.concatenate(codes, axis=1)
+    distinct = pd.DataFrame(list(states), columns=["status", "detail", "loaded"])
+    distinct = distinct.astype({"status": str, "detail": str, "loaded": bool})
+    rows = distinct.take(state).reset_index(drop=True).assign(run=run, case=case)
     clocks = {
-        clock: pd.DataFrame(np.concatenate(parts), columns=Timing._fields, copy=False)
-        for clock, parts in times.items()
+        clock: pd.DataFrame(np.concatenate([own[clock] for own in times]), columns=Timing._fields)
+        for clock in CLOCKS
     }
-    rows = pd.DataFrame(columns).astype({"run": int, "case": int, "loaded": bool})
-    return Stack(rows, clocks, list(numbers), units)
+    return Stack(rows, clocks, list(cases), units)
+
+
+def parts_of(entries: Sequence[Entry]) -> Iterator[Part]:
+    """Parsing the records is nearly all of the work, so many runs are read on several cores."""
+    processes = min(MOST_PROCESSES, usable_cores())
+    unread = [entry.path.resolve() for entry in entries if not isinstance(entry.run, Run)]
+    stored = sum(file.stat().st_size for path in unread for file in path.glob("*.jsonl"))
+    if processes == 1 or stored < PARALLEL_BYTES or len(unread) < len(entries):
+        yield from (part_of(entry.run) for entry in entries)
+        return
+    from loky import ProcessPoolExecutor  # unlike multiprocessing, it needs no guard in a script
+
+    pool = ProcessPoolExecutor(processes, initializer=settle_in)
+    try:
+        yield from pool.map(part_of, unread, chunksize=4)
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def settle_in() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    gc.set_threshold(1_000_000)  # records hold no cycles, and searching them costs a sixth
+
+
+def part_of(named: RunLike) -> Part:
+    run = load(named)
+    found = outcomes(run)
+    states = [(status_of(one), one.disturbance or one.detail, one.loaded) for one in found.values()]
+    times = {clock: timings_by(clock, found.values()) for clock in CLOCKS}
+    return Part(list(found), states, times, units_of(run))
 
 
 def status_of(one: Outcome) -> str:

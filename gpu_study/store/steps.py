@@ -78,15 +78,17 @@ class Series:
         if clearance <= 0:
             return clearance
         holds = stays(before, old, new) and stays(after, new, old)
-        shorter = min(len(before), len(after))
-        excursion = new - old if len(after) == shorter else old - new
-        return clearance if holds and not self.happens_by_chance(excursion, shorter) else 0.0
+        shorter, longer = sorted([after, before], key=len)
+        return clearance if holds and not self.happens_by_chance(shorter, longer) else 0.0
 
-    def happens_by_chance(self, excursion: float, nights: int) -> bool:
-        """A case that has single nights this far off will now and then have several in a row."""
-        sizes = self.residuals / excursion
-        share = float(np.mean((sizes > 0.5) & (sizes < 2)))
-        return len(self.values) * share**nights > 2 * FALSE_STEP
+    def happens_by_chance(self, stretch: np.ndarray, neighbour: np.ndarray) -> bool:
+        """A case that jumps this far for single nights will now and then do so for several."""
+        usual = np.median(neighbour)
+        jump = np.median(stretch) - usual
+        singles = np.count_nonzero(is_about(self.residuals, jump) | is_about(self.residuals, -jump))
+        elsewhere = np.count_nonzero(is_about(self.values - usual, jump)) - len(stretch)
+        share = max(singles, elsewhere) / (len(self.values) - len(stretch))
+        return bool(singles and len(self.values) * share ** len(stretch) > 2 * FALSE_STEP)
 
     def settle(self, number: int) -> None:
         """Move a cut to where the two levels fit best. A bad night fits neither, so has no say."""
@@ -122,6 +124,10 @@ def strongest_cut(values: np.ndarray) -> tuple[int, float]:
     after = (sums[places + right] - sums[places]) / right
     strengths = (np.abs(after - before) / np.sqrt(1 / left + 1 / right)).max(axis=0)
     return int(places[strengths.argmax()]), float(strengths.max())
+
+
+def is_about(changes: np.ndarray, size: float) -> np.ndarray:
+    return (changes / size > 0.5) & (changes / size < 2)
 
 
 def stays(values: np.ndarray, own: float, other: float) -> bool:
