@@ -60,6 +60,7 @@ class BareTasks:
             self.results,
             self.expected,
             reset=way.prepare,
+            poison=self.results.poison,
             queues=way.busy_queues,
             device_clock=False,  # what the host does is the subject
         )
