@@ -151,12 +151,10 @@ def recorded(on: Submitter, queue: cl.CommandQueue, groups: list[list[Launch]]) 
 
 def held(on: Submitter, queue: cl.CommandQueue, groups: list[list[Launch]]) -> Submission:
     """With no command buffers, a list is a batch of kernels that wait for one user event."""
-    gates: list[cl.UserEvent] = []
-
-    def prepare() -> None:
-        gates[:] = [cl.UserEvent(queue.context) for _ in groups]
 
     def submit() -> None:
+        # Not made beforehand: a launch may never follow, and drivers can hang on a pending event.
+        gates = [cl.UserEvent(queue.context) for _ in groups]
         try:
             for gate, group in zip(gates, groups, strict=True):
                 for launch in group:
@@ -168,7 +166,7 @@ def held(on: Submitter, queue: cl.CommandQueue, groups: list[list[Launch]]) -> S
             for gate in gates:
                 gate.set_status(cl.command_execution_status.COMPLETE)
 
-    return Submission(submit, "held behind user events (substitute)", prepare)
+    return Submission(submit, "held behind user events (substitute)")
 
 
 def flushed_once(on: Submitter, queue: cl.CommandQueue, kernels: list[Launch]) -> Submission:

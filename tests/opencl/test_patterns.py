@@ -87,6 +87,20 @@ def test_the_substitute_for_lists_waits_for_no_event_on_intel(device, sent, patt
     assert queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 
 
+def test_no_user_event_is_left_pending_by_a_reset_with_no_launch(device, monkeypatch):
+    made, user_event = [], cl.UserEvent
+
+    def recording(context):
+        made.append(user_event(context))
+        return made[-1]
+
+    monkeypatch.setattr(cl, "UserEvent", recording)
+    without = Device(replace(device.info, command_buffers=False), device.queue.device)
+    run_once(without, "multiple_list").prepare()
+    complete = cl.command_execution_status.COMPLETE
+    assert [event.command_execution_status for event in made] == [complete] * N
+
+
 @pytest.mark.parametrize("pattern", pattern_names.NAMES)
 def test_every_pattern_works_on_the_context_of_a_plain_program(device, pattern):
     if pattern == "multiple_engine":
