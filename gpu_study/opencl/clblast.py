@@ -12,6 +12,7 @@ from .loader import check, handle
 LIBRARY = "libclblast.so.1"
 ROW_MAJOR, NOT_TRANSPOSED = 101, 111
 LAYOUT = (ROW_MAJOR, NOT_TRANSPOSED, NOT_TRANSPOSED)
+TOO_LARGE = (-54, -55, -2046)  # its statuses for a work-group, one side of it, and local memory
 
 
 @cache
@@ -49,7 +50,15 @@ class Sgemm:
         product = (side, side, side, c_float(1), *a, *b, c_float(0), *c)
         self.function = library().CLBlastSgemmWithTempBuffer
         self.arguments = (*LAYOUT, *product, byref(handle(queue)), None, handle(scratch))
+        self.device = queue.device
         self.alive = (queue, matrices, scratch)
 
     def __call__(self) -> None:
-        check(self.function(*self.arguments), "CLBlastSgemm")
+        status = self.function(*self.arguments)
+        if status in TOO_LARGE:
+            raise Skip(
+                "CLBlast's work-groups do not fit this device, which allows "
+                f"{self.device.max_work_group_size:,} work-items and "
+                f"{self.device.local_mem_size:,} bytes of local memory"
+            )
+        check(status, "CLBlastSgemm")

@@ -154,6 +154,13 @@ def test_a_size_that_does_not_fit_is_skipped_with_both_numbers(device, kernel):
         gemm.gemm(device, kernel, 2**24)
 
 
+def test_with_groups_of_32_no_case_fails(run):
+    small = {"POCL_MAX_WORK_GROUP_SIZE": 32}
+    cases = run("gemm", "vadd", n=33, size=4000, rounds=1, env=small).cases
+    assert set(cases.status) == {"ok", "skipped"}
+    assert set(cases.kernel[cases.status == "skipped"]) <= {"tensor", "clblast"}
+
+
 def test_clblast_is_skipped_where_absent(device, monkeypatch):
     monkeypatch.setattr(clblast, "LIBRARY", "libnot-clblast.so")
     clblast.library.cache_clear()
