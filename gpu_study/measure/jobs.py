@@ -108,8 +108,10 @@ class Bench:
 def nvml_card(info: DeviceInfo) -> Any:
     if info.make != "nvidia":
         return None
-    from .nvml import card_at
-
+    try:
+        from .nvml import card_at
+    except ImportError:  # the probe then stands alone
+        return None
     return card_at(info.pci)
 
 
