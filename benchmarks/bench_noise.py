@@ -89,6 +89,7 @@ def beside_work(what: str, quiet: Run, run: Run) -> Iterator[Row]:
     yield Row(
         f"{what}: unmarked and off by over 10%", misleading, "cases", target=0, goal="at most"
     )
+    yield Row(f"{what}: called disturbed", percent_disturbed(run), "%")
     yield Row(f"{what}: called slower", slower, "cases", target=0, goal="at most")
 
 

@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import numpy as np
 import pytest
 
@@ -43,3 +45,13 @@ def test_the_probe_runs_its_train_only_on_a_suspicion(device, monkeypatch):
     assert not probe.sees_another()
     monkeypatch.setattr(probe, "round_trip", lambda: SLICE)
     assert probe.sees_another()
+
+
+@pytest.mark.parametrize(("lost_in_a_burst", "is_shared"), [(SLICE, True), (SLICE / 8, False)])
+def test_bursts_that_two_trains_miss_are_seen(device, monkeypatch, lost_in_a_burst, is_shared):
+    probe = SlicingProbe(device)
+    pings = cycle([1e-5] * 9 + [SLICE] * 3)
+    trains = cycle([train(), train(), train(gaps=lost_in_a_burst * EVERY_FOURTH), train()])
+    monkeypatch.setattr(probe, "round_trip", pings.__next__)
+    monkeypatch.setattr(probe, "train", trains.__next__)
+    assert any(probe.sees_another() for _ in range(20)) == is_shared
