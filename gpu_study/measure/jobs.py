@@ -196,7 +196,7 @@ def end_run() -> bool:
     assert bench
     is_fit = importing.forget_users_modules(bench.modules_before)
     bench = phases.after_launches = None
-    programs.compiled.cache_clear()
+    programs.forget()
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)  # glibc would keep the freed buffers
     return is_fit and psutil.Process().memory_info().rss < IDLE_BYTES
