@@ -47,7 +47,7 @@ class CardWatch:
         self.clocks: list[tuple[int | None, set[str]]] = []
 
     def is_shared(self) -> bool:
-        if time.monotonic() - self.last_seen > HOLD / 2 and self.sees_another():
+        if time.monotonic() - self.last_seen > HOLD / 4 and self.sees_another():
             self.last_seen = time.monotonic()
         return time.monotonic() - self.last_seen < HOLD
 

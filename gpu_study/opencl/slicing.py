@@ -1,9 +1,8 @@
 """Sees another process on a GPU of any make, by the time that it takes from our kernels."""
 
 import time
-from collections import deque
 from collections.abc import Sequence
-from statistics import mean, median
+from statistics import median
 
 import numpy as np
 import pyopencl as cl
@@ -15,8 +14,7 @@ LATE_PING = 5e-4  # well above a switch between contexts, and below a time slice
 TRAIN, CAR_SECONDS = 40, 5e-4  # several time slices, in kernels that are shorter than one
 TRAIN_EVERY = 3.0  # some cards run other work beside ours, and keep no ping waiting
 LEAST_GAP = 2e-4  # a driver's own gap between two launches is far shorter
-LOST_SHARE, LOST_IN_BURSTS = 0.1, 0.06
-OFTEN, RECENT_LOOKS, LONG_LOOK = 4, 32, 8
+LOST_SHARE, SECOND_LOSS_WITHIN = 0.1, 2.0
 MOST_STEPS = 2**26
 
 Stamps = Sequence[tuple[float, float]]
@@ -30,34 +28,26 @@ class SlicingProbe:
         self.ping = device.clock.launch_of("spin", 1, 0, 0)
         self.car = device.clock.launch_of("spin", 64 * device.info.cores, 0, 0)
         self.late_ping, self.fastest_ping = LATE_PING, float("inf")
-        self.were_late: deque[bool] = deque(maxlen=RECENT_LOOKS)
-        self.last_quiet = float("-inf")
+        self.last_quiet = self.last_loss = float("-inf")
         self.steps = 1024
         for _ in range(3):
             self.train(cars=3)
 
     def sees_another(self) -> bool:
-        pings = [self.round_trip() for _ in range(PINGS)]
-        self.fastest_ping = min(self.fastest_ping, *pings)
-        self.were_late.append(max(pings) > self.late_ping)
-        if not self.were_late[-1] and time.monotonic() - self.last_quiet < TRAIN_EVERY:
+        is_late = any(self.round_trip() > self.late_ping for _ in range(PINGS))
+        if not is_late and time.monotonic() - self.last_quiet < TRAIN_EVERY:
             return False
-        if self.loses_steadily() or self.loses_in_bursts():
-            return True
+        # One train may meet a desktop's redraw. Work in bursts may spare the very next one.
+        for _ in range(2):
+            if lost_share(self.train()) <= LOST_SHARE:
+                break
+            before, self.last_loss = self.last_loss, time.monotonic()
+            if self.last_loss - before < SECOND_LOSS_WITHIN:
+                return True
         self.last_quiet = time.monotonic()
-        self.late_ping = max(LATE_PING, 3 * self.fastest_ping)  # some drivers are always slow
-        return False
-
-    def loses_steadily(self) -> bool:
-        return all(lost_share(self.train()) > LOST_SHARE for _ in range(2))  # one may meet a redraw
-
-    def loses_in_bursts(self) -> bool:
-        """Two trains can fit between bursts. Pings that are often late earn a longer look."""
-        if sum(self.were_late) < OFTEN:
-            return False
-        if mean(lost_share(self.train()) for _ in range(LONG_LOOK)) > LOST_IN_BURSTS:
-            return True
-        self.were_late.clear()
+        usual = min(self.round_trip() for _ in range(PINGS))  # some drivers are always slow
+        self.fastest_ping = min(self.fastest_ping, usual)
+        self.late_ping = max(LATE_PING, 3 * self.fastest_ping)
         return False
 
     def round_trip(self) -> float:

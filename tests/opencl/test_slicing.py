@@ -1,5 +1,3 @@
-from itertools import cycle
-
 import numpy as np
 import pytest
 
@@ -47,11 +45,13 @@ def test_the_probe_runs_its_train_only_on_a_suspicion(device, monkeypatch):
     assert probe.sees_another()
 
 
-@pytest.mark.parametrize(("lost_in_a_burst", "is_shared"), [(SLICE, True), (SLICE / 8, False)])
-def test_bursts_that_two_trains_miss_are_seen(device, monkeypatch, lost_in_a_burst, is_shared):
+def test_one_burst_is_let_pass_and_a_second_soon_after_is_not(device, monkeypatch):
     probe = SlicingProbe(device)
-    pings = cycle([1e-5] * 9 + [SLICE] * 3)
-    trains = cycle([train(), train(), train(gaps=lost_in_a_burst * EVERY_FOURTH), train()])
-    monkeypatch.setattr(probe, "round_trip", pings.__next__)
+    trains = iter([train(gaps=SLICE), train()] * 3)
+    monkeypatch.setattr(probe, "round_trip", lambda: 1e-5)
     monkeypatch.setattr(probe, "train", trains.__next__)
-    assert any(probe.sees_another() for _ in range(20)) == is_shared
+    monkeypatch.setattr(slicing, "TRAIN_EVERY", 0)
+    assert not probe.sees_another()
+    probe.last_loss -= 60
+    assert not probe.sees_another()
+    assert probe.sees_another()
