@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from statistics import median
 from typing import Any, TypeVar
 
 import numpy as np
@@ -70,11 +69,6 @@ class Device:
     @cached_property
     def clock(self) -> DeviceClock:
         return DeviceClock(self)
-
-    @property
-    def compute_capability(self) -> int:
-        """NVIDIA's major version of the hardware; 0 for any other make."""
-        return self.queue.device.compute_capability_major_nv if self.info.is_nvidia else 0
 
     @cached_property
     def engines(self) -> list[Engine]:
@@ -164,13 +158,6 @@ class Device:
         if key not in self.calibration:
             self.calibration[key] = find()
         return self.calibration[key]
-
-    def timestamps(self, launch: Launch, repeats: int = 3) -> float:
-        """A launch's seconds by the device's own clock."""
-        queue = cl.CommandQueue(self.context, self.queue.device, QUEUE.PROFILING_ENABLE)
-        events = [launch.on(queue).with_event() for _ in range(repeats)]
-        queue.finish()
-        return median(event.profile.end - event.profile.start for event in events) * 1e-9
 
     def end_case(self) -> None:
         for device in (self, *self.others.values()):

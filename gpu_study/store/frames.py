@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from statistics import median
 from typing import Any
 from warnings import warn
 
@@ -124,18 +123,21 @@ class Run:
         """The same run with only those cases whose axes have the values given, study by study."""
         run = Run(self.path)
         for name in chosen.keys() & run.records.keys():
-            run.records[name] = {
-                key: records
-                for key, records in run.records[name].items()
-                if all(
-                    records[0]["case"][axis] in [*values, None]
-                    for axis, values in chosen[name].items()
-                )
-            }
+            run.narrow(name, chosen[name])
         return run
 
-    def round_medians(self, study: str, key: tuple[Any, ...]) -> list[float]:
-        return [median(record["samples"][MAIN]) for record in self.records[study][key]]
+    def narrow(self, study: str, chosen: Mapping[str, list[Any]]) -> None:
+        """The plan shrinks too, or the run would seem to lack the other cases."""
+
+        def is_chosen(values: Iterable[Any]) -> bool:
+            case = dict(zip(self.axes[study], values, strict=True))
+            return all(case[axis] in [*wanted, None] for axis, wanted in chosen.items())
+
+        plan, begun = self.header["studies"][study], self.records[study]
+        self.records[study] = {key: records for key, records in begun.items() if is_chosen(key)}
+        plan["cases"] -= sum(not is_chosen(values) for values in plan.get("planned", begun))
+        if "planned" in plan:
+            plan["planned"] = list(filter(is_chosen, plan["planned"]))
 
     @property
     def complete(self) -> bool:

@@ -37,3 +37,8 @@ def test_only_columns_of_bytes_are_shown_as_bytes():
         "pipes": {False},
         "streaming": {True},
     }
+
+
+def test_a_narrowed_run_is_still_complete():
+    narrowed = gs.load(FROZEN).narrowed({"vadd": {"method": ["numpy"]}})
+    assert narrowed.complete and list(narrowed.study("vadd").method) == ["numpy"]
