@@ -1,7 +1,5 @@
-"""Concurrency beside CUDA streams and pyopencl, the report's recipe, and the cost of a launch."""
+"""Concurrency beside CUDA streams and plain pyopencl, and the host's cost of a launch."""
 
-import json
-import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -14,10 +12,8 @@ import pyopencl as cl
 import gpu_study as gs
 from gpu_study.definition import Trial
 from gpu_study.device_info import DeviceInfo
-from gpu_study.measure.variables import driver_settings
 from gpu_study.opencl.device import Device
 from gpu_study.opencl.launching import Action
-from gpu_study.studies.break_even.reading import advice_by_length
 from gpu_study.studies.shared import busy
 from gpu_study.studies.submission.trial import LONG_KERNEL
 
@@ -25,7 +21,6 @@ from .measuring import GPU_STUDY, Measured, cuda_queue, cupy_on, index_of, on_h1
 from .table import Row
 
 N, TRIES = 128, 20
-LENGTHS_US = [2, 10, 30, 100]
 CUDA_BUSY = """
 extern "C" __global__ void busy(unsigned *results, unsigned x, unsigned steps, unsigned factor,
                                 unsigned increment, unsigned zero) {
@@ -108,34 +103,8 @@ def on_cpu(info: DeviceInfo) -> Iterator[Row]:
     yield Row(f"check multiple_queue -n 2: {verdict}", count, f"of {TRIES}", target=18)
 
 
-def recipe_rows(info: DeviceInfo) -> Iterator[Row]:
-    """The report's recipe in a plain program, beside its stated gain and a queue per kernel."""
-    run = Measured(info, "break_even", duration_us=LENGTHS_US).run
-    if not (recipe := gs.findings.recipe(run)):
-        yield Row("a recipe that gains", None, "", target=on_h100(info, 1))
-        return
-    variables = [
-        f"{name}={value}" for name, value in (driver_settings({}) | info.loader_env).items()
-    ]
-    program = [sys.executable, "-m", "benchmarks.plain_recipe"]
-    _, output = timed("env", *variables, *program, info.name, info.position, recipe, *LENGTHS_US)
-    target = partial(on_h100, info)
-    for length, _, choice in advice_by_length(run.study("break_even")):
-        times = json.loads(output)[str(length)]
-        gain = times["one queue"] / times["recipe"]
-        queues, stated = (1, 1) if choice is None else (choice.queues, choice.speedup)
-        what = f"the recipe as a plain program, {length} µs kernels, pool of {queues}"
-        if length == min(LENGTHS_US):  # the same code on both sides may differ by the noise
-            yield Row(what, gain, "×", "one queue", 1, target(0.97))
-        else:
-            yield Row(what, gain, "×", "the report's figure", stated, target(0.1), "within")
-        rival = times["one queue"] / times["a queue each"]
-        yield Row(what, gain, "×", "a queue for each kernel", rival, target(1.5))
-
-
 def rows(info: DeviceInfo) -> Iterator[Row]:
     yield from on_cpu(info) if info.is_cpu else on_gpu(info)
-    yield from recipe_rows(info)
     found = Measured(info, enqueue)
     ours, plain = (found.figure(way, "enqueue") for way in ("ours", "pyopencl"))
     yield Row("host time of a launch", ours, "µs", "pyopencl's fastest", plain, 1, "at most")

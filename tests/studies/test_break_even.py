@@ -80,3 +80,9 @@ def test_the_recipe_holds_the_measured_function_and_runs_as_it_stands(device, tm
     exec(recipe, names)
     assert len(names["queues"]) == 4
     assert all(tasks.results() == tasks.expected for tasks in work)
+
+
+def test_advice_from_disturbed_cases_says_so_wherever_it_is_given(tmp_path):
+    cases = pools(tmp_path).cases.assign(noise="shared")
+    for reading in (gs.findings.break_even, gs.findings.break_even_table, gs.findings.recipe):
+        assert "disturbed" in repr(reading(cases))

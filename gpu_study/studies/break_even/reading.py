@@ -6,15 +6,17 @@ import pandas as pd
 
 from ...reading.cases import best, reading_of
 from ...report.blocks import Code, Table
-from ...report.text import interval_text, joined, times
+from ...report.text import joined, times
 from ...store.intervals import SERIAL_BELOW
-from ...store.noise import is_disturbed
 from ..shared.advice import (
+    doubts,
+    gain_cell,
     gain_text,
     gaining,
     is_unsettled,
     never_failed,
     pool_recipe,
+    python,
     simplest_of_best,
 )
 from . import KERNELS
@@ -91,16 +93,12 @@ def break_even(cases: pd.DataFrame) -> str:
 
 
 def table_row(advice: Advice) -> list[str]:
-    case = best(advice.pools, "speedup") if advice.choice is None else advice.choice
-    gain = interval_text(case.speedup, case.speedup_low, case.speedup_high)
-    if is_disturbed(case.noise):
-        gain += ", disturbed"
-    if advice.choice is None:
-        use = "1 queue" if advice.is_one_queue else "unclear"
-        gain = f"at best {gain}, on {case.queues}"
-    else:
-        use = f"{case.queues} queues"
-    return [length_text(advice.duration_us), use, gain]
+    length = length_text(advice.duration_us)
+    if advice.choice is not None:
+        return [length, f"{advice.choice.queues} queues", gain_cell(advice.choice)]
+    top = best(advice.pools, "speedup")
+    use = "1 queue" if advice.is_one_queue else "unclear"
+    return [length, use, gain_cell(top, f"at best {{}}, on {top.queues}")]
 
 
 @reading_of("break_even", every_case=True)
@@ -114,10 +112,11 @@ def break_even_table(cases: pd.DataFrame) -> Table | None:
 @reading_of("break_even", every_case=True)
 def pools_recipe(cases: pd.DataFrame) -> Code | None:
     """The measured code with the table's pool sizes; none if no pool clearly gains."""
-    queues = {
-        advice.duration_us: 1 if advice.choice is None else int(advice.choice.queues)
-        for advice in advice_by_length(cases)
-        if advice.choice is not None or advice.is_one_queue
-    }
-    pooled = [length for length, count in queues.items() if count > 1]
-    return pool_recipe(queues, pooled[(len(pooled) - 1) // 2]) if pooled else None
+    advice = advice_by_length(cases)
+    choices = [one.choice for one in advice if one.choice is not None]
+    if not choices:
+        return None
+    queues = {one.duration_us: 1 for one in advice if one.is_one_queue}
+    queues |= {int(case.duration_us): int(case.queues) for case in choices}
+    middle = choices[(len(choices) - 1) // 2]
+    return python(*doubts(*choices), pool_recipe(dict(sorted(queues.items())), middle.duration_us))

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ...opencl.pattern_names import POOLS
+from ...opencl.pattern_names import IN_TURN, POOLS
 from ...reading.cases import Data, Reading, best, reading_of
 from ...reading.caveats import axes_of
 from ...report.blocks import Code, Sentence, Table
-from ...report.text import case_texts, counted, interval_text, times
+from ...report.text import case_texts, counted, times
 from ...store.frames import Run
-from ...store.noise import is_disturbed
 from ..shared.advice import (
     SIMPLEST_FIRST,
+    gain_cell,
     gain_text,
     gaining,
     is_unsettled,
@@ -33,7 +33,7 @@ class Advice(NamedTuple):
     """For one combination of the user's own axes."""
 
     setting: str
-    ways: pd.DataFrame  # the sound cases, but for one queue itself
+    ways: pd.DataFrame  # the sound cases of the patterns that let kernels overlap
     choice: pd.Series | None  # None where no way clearly gains
     is_order_needed: bool
 
@@ -60,7 +60,7 @@ def advice_by_setting(cases: pd.DataFrame) -> list[Advice]:
     sound = never_failed(cases, "pattern")
     found = []
     for setting in cases.setting.unique():
-        ways = sound[(sound.setting == setting) & (sound.pattern != "in_order")]
+        ways = sound[(sound.setting == setting) & ~sound.pattern.isin(IN_TURN)]
         clear = gaining(ways)
         choice = None
         if len(clear) and not is_order_needed:
@@ -75,13 +75,17 @@ def way_text(case: pd.Series) -> str:
     return f"{case.pattern} (a substitute)" if "substitute" in case.mechanism else case.pattern
 
 
+def subject_of(advice: Advice, study: str) -> str:
+    return f"For {study} with {advice.setting}" if advice.setting else f"For {study}"
+
+
 def advice_text(advice: Advice, study: str) -> str:
-    subject = f"For {study} with {advice.setting}" if advice.setting else f"For {study}"
+    subject = subject_of(advice, study)
     if advice.choice is not None:
         gain = times(advice.choice.speedup)
         return f"{subject}, use {way_text(advice.choice)}: {gain} as fast as one in-order queue."
     if advice.ways.empty:
-        return f"{subject}, this run has no sound pattern to set against one queue."
+        return f"{subject}, this run has no sound case of a pattern that lets kernels overlap."
     top = best(advice.ways, "speedup")
     most = f"the best was {top.pattern}, at {gain_text(top)}"
     if is_unsettled(advice.ways):
@@ -110,17 +114,13 @@ def sentence(cases: pd.DataFrame) -> str:
 
 
 def table_row(advice: Advice) -> list[str]:
-    use = "one queue"
-    if advice.ways.empty or advice.is_order_needed:
-        return [advice.setting, use, ""]
-    case = best(advice.ways, "speedup") if advice.choice is None else advice.choice
-    gain = interval_text(case.speedup, case.speedup_low, case.speedup_high)
-    if is_disturbed(case.noise):
-        gain += ", disturbed"
     if advice.choice is not None:
-        return [advice.setting, case.pattern, gain]
-    use = "unclear" if is_unsettled(advice.ways) else use
-    return [advice.setting, use, f"at best {gain}, by {case.pattern}"]
+        return [advice.setting, advice.choice.pattern, gain_cell(advice.choice)]
+    if advice.ways.empty or advice.is_order_needed:
+        return [advice.setting, "one queue", ""]
+    top = best(advice.ways, "speedup")
+    use = "unclear" if is_unsettled(advice.ways) else "one queue"
+    return [advice.setting, use, gain_cell(top, f"at best {{}}, by {top.pattern}")]
 
 
 def table(cases: pd.DataFrame) -> pd.DataFrame:
@@ -134,8 +134,8 @@ def recipe(cases: pd.DataFrame) -> Code | None:
     top = max(advice_by_setting(cases), key=gain_of)
     if top.choice is None:
         return None
-    subject = " ".join(f"For {cases.study.iloc[0]} {top.setting}".split())  # on one line
-    return pattern_recipe(top.choice.pattern, subject)
+    subject = " ".join(subject_of(top, cases.study.iloc[0]).split())  # it goes in a comment
+    return pattern_recipe(top.choice, subject)
 
 
 def of_each(data: Data, read: Callable[[pd.DataFrame], object], leads: bool = False) -> list:

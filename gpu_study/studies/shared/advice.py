@@ -7,9 +7,10 @@ import pandas as pd
 from ...opencl.pattern_names import NAMES, POOLS
 from ...report.blocks import Code
 from ...report.sources import source
-from ...report.text import times
+from ...report.text import interval_text, times
 from ...store.folder import FAILURES
 from ...store.intervals import SERIAL_BELOW
+from ...store.noise import is_disturbed
 
 TIE = 0.95  # of the best speedup
 # Among patterns that tie, the one that is simplest to write, and works on most devices, wins.
@@ -67,6 +68,18 @@ def gain_text(case: pd.Series) -> str:
     return f"{times(case.speedup)} (a loss)" if case.speedup_high < 1 else times(case.speedup)
 
 
+def gain_cell(case: pd.Series, form: str = "{}") -> str:
+    """A speedup with its interval, in a table."""
+    text = form.format(interval_text(case.speedup, case.speedup_low, case.speedup_high))
+    return f"{text}; disturbed" if is_disturbed(case.noise) else text
+
+
+def doubts(*cases: pd.Series) -> list[str]:
+    """The first line of a recipe that was chosen by disturbed cases."""
+    is_doubtful = any(is_disturbed(case.noise) for case in cases)
+    return ["# Chosen by disturbed figures: measure again."] if is_doubtful else []
+
+
 def python(*parts: str) -> Code:
     code = Code("\n".join(parts))
     code.language = "python"
@@ -86,13 +99,13 @@ def pool_recipe(queues: int | Mapping[int, int], for_us: int = 0) -> Code:
     return python(*lines, YOURS, POOL_USE.format(count=count))
 
 
-def pattern_recipe(pattern: str, holds_for: str) -> Code:
+def pattern_recipe(case: pd.Series, holds_for: str) -> Code:
     """The call that was measured. A pattern that is none of ours is a function of the user's."""
+    pattern, notes = case.pattern, [*doubts(case), f"# {holds_for}"]
     if pattern in POOLS:
-        return python(f"# {holds_for}", pool_recipe(POOLS[pattern]))
-    notes = [f"# {holds_for}", IMPORTS, "", YOURS]
+        return python(*notes, pool_recipe(POOLS[pattern]))
+    notes += [IMPORTS, "", YOURS]
     if pattern == "multiple_engine":
         notes.append("# Where the device splits, the context must be one of its sub-devices.")
-    return python(
-        *notes, PATTERN_USE.format(pattern=f'"{pattern}"' if pattern in NAMES else pattern)
-    )
+    named = f'"{pattern}"' if pattern in NAMES else pattern
+    return python(*notes, PATTERN_USE.format(pattern=named))

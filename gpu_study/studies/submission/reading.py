@@ -6,7 +6,7 @@ from ...opencl.pattern_names import IN_TURN
 from ...reading.cases import Data, Reading, best, cases_of, reading_of
 from ...report.blocks import Code, Table
 from ...report.text import counted, duration, joined, times
-from ...store.intervals import SERIAL_BELOW
+from ...store.intervals import CONCURRENT_SHARE, SERIAL_BELOW
 from ..break_even.reading import pools_recipe
 from ..every_pattern import reading as own
 from ..shared.advice import (
@@ -99,6 +99,14 @@ def how_far(level: pd.Series, rows: pd.DataFrame) -> str:
     return ", and the gain is still growing" if len(gaining(line)) > 1 else ""
 
 
+def cost_of_events(level: pd.Series, rows: pd.DataFrame) -> str:
+    plain = rows[(rows.pattern == "multiple_queue_events") & (rows.n <= level.n)]
+    is_comparable = level.pattern == "multiple_queue" and level.n in set(plain.n)
+    if not is_comparable or plain.speedup.max() >= CONCURRENT_SHARE * level.speedup:
+        return ""
+    return f"pyopencl's own launch, with its events, stops at {times(plain.speedup.max())}."
+
+
 @reading_of("submission", "Submission", every_case=True)
 def best_pattern(cases: pd.DataFrame) -> str:
     rows, level = candidates(cases), winner(cases)
@@ -109,10 +117,8 @@ def best_pattern(cases: pd.DataFrame) -> str:
         f"{duration(level.kernel_seconds)} each finish {times(level.speedup)} as fast as one "
         f"after another{how_far(level, rows)}."
     )
-    plain = rows[(rows.pattern == "multiple_queue_events") & (rows.n <= level.n)]
-    if len(plain) and plain.n.max() == level.n and plain.speedup.max() < 0.8 * level.speedup:
-        text += f" pyopencl's own launch, with its events, stops at {times(plain.speedup.max())}."
-    return f"{text} That figure does not hold for much shorter kernels."
+    scope = "That figure does not hold for much shorter kernels."
+    return " ".join(filter(None, [text, scope, cost_of_events(level, rows)]))
 
 
 def submission(data: Data) -> Reading:
@@ -128,7 +134,7 @@ def best_pattern_recipe(cases: pd.DataFrame) -> Code | None:
     holds_for = (
         f"For kernels of {duration(level.kernel_seconds)}. Much shorter ones may lose by it."
     )
-    return pattern_recipe(level.pattern, holds_for)
+    return pattern_recipe(level, holds_for)
 
 
 def recipe(data: Data) -> Reading:
