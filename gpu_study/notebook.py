@@ -40,7 +40,7 @@ __all__ = [
     "table",
 ]
 
-NOT_MEASURED = "Nothing is measured while `run` names a saved run. Set run = None to try this."
+NOT_MEASURED = "Nothing is measured while run names a saved run. Set run = None to try this."
 
 measured_with: WeakKeyDictionary[Run, dict[str, Any]] = WeakKeyDictionary()
 
@@ -49,6 +49,8 @@ def load_or_measure(
     *studies: object, parameters: Mapping[str, Any] | None = None, **named: Any
 ) -> Run:
     """The saved run if `run` names one, narrowed to the axis values given; else a new run.
+
+    In a report it is always the whole run.
 
     Args:
         parameters: The notebook's `globals()`, for what its parameters cell sets.
@@ -62,7 +64,7 @@ def load_or_measure(
     saved = named.pop("run", None)
     data = opened(saved) if saved else measure(studies, named)
     show(outcome(data))
-    return narrowed(data, found, named) if saved else data
+    return narrowed(data, found, named) if saved and not in_report() else data
 
 
 def opened(run: object) -> Run:
@@ -81,7 +83,7 @@ def parameters_for(studies: list[Study], namespace: Mapping[str, Any]) -> dict[s
 def narrowed(saved: Run, studies: list[Study], named: Mapping[str, Any]) -> Run:
     axes = {name: value for name, value in named.items() if name not in OPTIONS}
     axes = {name: value for name, value in axes.items() if value is not None}
-    if not in_report() and not saved.axes.keys() & {study.name for study in studies}:
+    if not saved.axes.keys() & {study.name for study in studies}:
         raise StudyError(
             f"{as_typed(saved.path)} has {joined(saved.axes)}, and this notebook reads "
             f"{joined(study.name for study in studies)}."

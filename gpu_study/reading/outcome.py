@@ -41,7 +41,7 @@ def problems(run: Run, skips: bool = False) -> list[Block]:
             [Sentence(f"{which}:"), Code(detail)] if is_lines else [Sentence(f"{which}: {detail}")]
         )
     if more := reasons[MOST_REASONS:]:
-        blocks.append(Sentence(f"The `detail` column has {counted(len(more), 'more reason')}."))
+        blocks.append(Sentence(f"The detail column has {counted(len(more), 'more reason')}."))
     for study, cases in run.cases[is_disturbed(run.cases)].groupby("study", sort=False):
         blocks.append(Sentence(f"disturbed: {which_cases(run, study, cases)}: {causes_of(cases)}"))
     return blocks

@@ -9,7 +9,7 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any
+from typing import Any, BinaryIO
 
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
@@ -66,22 +66,27 @@ class Kernels:
             record_timing=False,
             extra_arguments=["--log-level=CRITICAL", f"--IPKernelApp.exec_lines={RARELY_COLLECT}"],
         )
-        try:
-            self.start(client, stem)
-            for place, cell in enumerate(notebook.cells):
-                client.execute_cell(cell, place, client.code_cells_executed + 1)
-        finally:
-            kill(manager)
-            if client.kc:
-                client.kc.stop_channels()
+        with open(os.memfd_create("log"), "r+b") as log:
+            try:
+                self.start(client, stem, log)
+                for place, cell in enumerate(notebook.cells):
+                    client.execute_cell(cell, place, client.code_cells_executed + 1)
+            except RuntimeError as death:
+                log.seek(0)
+                last_words = log.read().decode(errors="replace").splitlines()[-1:]
+                raise RuntimeError(". ".join([str(death), *last_words])) from None
+            finally:
+                kill(manager)
+                if client.kc:
+                    client.kc.stop_channels()
 
-    def start(self, client: NotebookClient, folder: str) -> None:
+    def start(self, client: NotebookClient, folder: str, log: BinaryIO) -> None:
         # In a folder of its own, IPython runs none of the user's start-up files.
         env = os.environ | {IN_REPORT: "1", "IPYTHONDIR": folder, "TMPDIR": folder}
         with self.starting:
             if self.is_stopped:
                 raise InterruptedError
-            client.start_new_kernel(env=env)
+            client.start_new_kernel(env=env, stdout=log, stderr=log)
         client.start_new_kernel_client()
 
     def stop(self) -> None:

@@ -126,7 +126,7 @@ def headlines(sections: list[Section], by_study: dict[str, str]) -> list[Headlin
             said = " ".join(headline.text for headline in found)
             if " ".join(text.splitlines()) not in said:
                 found.append(linked(text, section, place_of(study, section)))
-    return found
+    return list({headline.text: headline for headline in found}.values())
 
 
 def place_of(study: str, section: Section) -> int:

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import nbformat
@@ -89,10 +90,10 @@ def test_a_reader_edits_breaks_and_reads_a_saved_run_in_jupyterlab(lab, tmp_path
     shutil.copytree(FROZEN, tmp_path / "results/examples/old")
     lab.edit("run = None", "run = 'results/examples/old'")
     lab.edit("\nn = 64", "\nn = None")
-    lab.edit("gs.plot.roofline(data)", "!gpu-study --version")
+    lab.edit("gs.plot.roofline(data)", "!echo $PATH")
     shown = lab.run_all()
     assert gs.findings.gemm(gs.load(FROZEN).study("gemm").query("kernel == 'naive'")) in shown
-    assert f"version {gs.__version__}" in shown
+    assert f"{sysconfig.get_path('scripts')}:/usr/bin" in shown
     assert len(gs.runs(tmp_path / "results")) == 2
 
 
