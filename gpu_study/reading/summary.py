@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+import pandas as pd
+
 from ..report.blocks import Block, Heading, Sentence, Table
 from ..store.frames import Run
 from . import offered
@@ -50,9 +52,16 @@ def main_figures(run: Run, name: str) -> Reading:
         return read(run, name, own)
     if "ranking" in readings:
         table = ranking(run.study(name))
-        return table and Table(table.frame, table.title, most_rows=MAIN_ROWS)
+        return table and Table(narrower(table.frame), table.title, most_rows=MAIN_ROWS)
     table = every_figure(run, name)
-    return Table(table.frame) if len(table.frame) <= MAIN_ROWS else None
+    return Table(narrower(table.frame)) if len(table.frame) <= MAIN_ROWS else None
+
+
+def narrower(figures: pd.DataFrame) -> pd.DataFrame:
+    """For a terminal: where there are rates, the other clocks' times add nothing."""
+    if figures.filter(like="_per_s").empty:
+        return figures
+    return figures.drop(columns=figures.filter(regex="^(device|cold)_seconds").columns)
 
 
 def everything(run: Run, name: str) -> Iterator[Block | None]:

@@ -17,6 +17,7 @@ __all__ = ["best_case", "ranking"]
 # By which cases are ranked: the first that they have. A rate is fair to cases of different sizes.
 MERITS = {"speedup": "speedup", "gflop_per_s": "GFLOP/s", "gb_per_s": "GB/s", "seconds": ""}
 MOST_TIES = 5
+UNFOLDED_RANKS = 40
 
 
 def one_study(data: Data) -> pd.DataFrame:
@@ -99,7 +100,8 @@ def ranking(data: Data) -> Table | None:
     cases = one_study(data)
     if not (cases.status == "ok").any():
         return None
-    return Table(figures_of(ranked(cases, merit_of(cases))), "The cases, best first")
+    table = figures_of(ranked(cases, merit_of(cases)))
+    return Table(table, "The cases, best first", fold=len(table) > UNFOLDED_RANKS)
 
 
 def figures_of(cases: pd.DataFrame, more: Iterable[str] = ()) -> pd.DataFrame:

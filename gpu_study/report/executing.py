@@ -66,7 +66,7 @@ class Kernels:
             record_timing=False,
             extra_arguments=["--log-level=CRITICAL", f"--IPKernelApp.exec_lines={RARELY_COLLECT}"],
         )
-        with open(os.memfd_create("log"), "r+b") as log:
+        with open(f"{stem}.log", "w+b") as log:
             try:
                 self.start(client, stem, log)
                 for place, cell in enumerate(notebook.cells):

@@ -5,34 +5,40 @@ from functools import cache
 
 import pandas as pd
 
+from ..resources import KERNELS
 from ..store.frames import Run
 from ..store.provenance import code_of
 from .blocks import Block, Heading, Sentence
-from .sources import as_code
+from .sources import as_code, text_of
 
 SHORTEST_LINE = 8  # characters: a lone brace gives nothing away
-LANGUAGES = {"study": "python", "module": "python", "kernel": "c"}
 
 
 def own_code(run: Run) -> pd.DataFrame:
+    """Without the kernels and headers of ours that a user's study builds too."""
     code = code_of(run)
-    return code[code.own].drop_duplicates(["kind", "name", "text"])
+    ours = {text_of(file).strip() for file in KERNELS.iterdir()}
+    return code[code.own & ~code.text.map(str.strip).isin(ours)]
 
 
 def code_blocks(run: Run) -> Iterator[Block]:
-    """Each study's Python, kernels and build options."""
+    """Each study's Python, the kernels that it does not hold itself, and their build options."""
     code = own_code(run)
-    for study in run.axes:
-        pieces = code[code.study == study]
-        if run.definition(study):
-            continue
+    for study in (name for name in run.axes if not run.definition(name)):
         yield Heading(f"The code of {study}")
-        if pieces.empty and code.empty:
+        pieces = code[code.study == study]
+        if pieces.empty:
             yield Sentence("This run was stored without its code.")
+        python = "\n".join(pieces.text[pieces.kind.isin(["study", "module"])])
         for piece in pieces[pieces.kind != "options"].itertuples():
-            yield as_code(piece.text, LANGUAGES[piece.kind], f"{piece.kind} {piece.name}")
+            if piece.kind == "study":
+                yield as_code(piece.text, "python", "")
+            elif piece.kind == "module" or piece.text.strip() not in python:
+                yield Heading(f"{piece.kind} {piece.name}")
+                yield as_code(piece.text, "python" if piece.kind == "module" else "c", piece.name)
         options = pieces[(pieces.kind == "options") & (pieces.text != "")]
         if len(options):
+            yield Heading("build options")
             yield as_code("\n".join(options.name + ": " + options.text), "", "build options")
 
 
