@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-import pandas as pd
-
 from ..report.blocks import Block, Heading, Sentence, Table
-from ..store.frames import Run
+from ..store.frames import LEADING, Run
 from . import offered
 from .cases import Data, Reading
 from .outcome import whereabouts
 from .overview import unmeasured
-from .sweep import best_case, figures_of, ranking
+from .sweep import best_case, figures_of, narrower, ranking
 
 MAIN_ROWS = 12
 
@@ -42,7 +40,12 @@ def headline(run: Run, name: str) -> Sentence | None:
 def every_figure(run: Run, name: str) -> Table:
     """All measured cases of a study, in the order of its axes."""
     cases, study = run.study(name), run.reader(name)
-    return Table(figures_of(cases[cases.status == "ok"], study.columns if study else ()), name)
+    more = (
+        study.columns
+        if study
+        else cases.columns.drop([*LEADING, "status", "detail", "rounds"], errors="ignore")
+    )
+    return Table(figures_of(cases[cases.status == "ok"], more), name)
 
 
 def main_figures(run: Run, name: str) -> Reading:
@@ -52,16 +55,9 @@ def main_figures(run: Run, name: str) -> Reading:
         return read(run, name, own)
     if "ranking" in readings:
         table = ranking(run.study(name))
-        return table and Table(narrower(table.frame), table.title, most_rows=MAIN_ROWS)
+        return table and Table(table.frame, table.title, most_rows=MAIN_ROWS)
     table = every_figure(run, name)
     return Table(narrower(table.frame)) if len(table.frame) <= MAIN_ROWS else None
-
-
-def narrower(figures: pd.DataFrame) -> pd.DataFrame:
-    """For a terminal: where there are rates, the other clocks' times add nothing."""
-    if figures.filter(like="_per_s").empty:
-        return figures
-    return figures.drop(columns=figures.filter(regex="^(device|cold)_seconds").columns)
 
 
 def everything(run: Run, name: str) -> Iterator[Block | None]:
@@ -72,8 +68,7 @@ def everything(run: Run, name: str) -> Iterator[Block | None]:
         if isinstance(found, Table) and not found.title:
             found.title = (reading.__doc__ or "").partition("\n")[0]
         yield found
-    if "ranking" not in readings:
-        yield Table(every_figure(run, name).frame, "Every figure")
+    yield Table(every_figure(run, name).frame, "Every figure")
 
 
 def in_brief(run: Run, tables: bool = True) -> Iterator[Block | None]:

@@ -100,7 +100,7 @@ def ranking(data: Data) -> Table | None:
     cases = one_study(data)
     if not (cases.status == "ok").any():
         return None
-    table = figures_of(ranked(cases, merit_of(cases)))
+    table = narrower(figures_of(ranked(cases, merit_of(cases))))
     return Table(table, "The cases, best first", fold=len(table) > UNFOLDED_RANKS)
 
 
@@ -112,3 +112,10 @@ def figures_of(cases: pd.DataFrame, more: Iterable[str] = ()) -> pd.DataFrame:
     table = cases[[name for name in names if name in cases]]
     table.attrs = {"units": {"": {name: unit_of(cases, name) for name in table}}}
     return table.loc[:, table.replace("", None).notna().any()]
+
+
+def narrower(figures: pd.DataFrame) -> pd.DataFrame:
+    """Where there are rates, the other clocks' times add nothing."""
+    if figures.filter(like="_per_s").empty:
+        return figures
+    return figures.drop(columns=figures.filter(regex="^(device|cold)_seconds").columns)

@@ -12,7 +12,8 @@ from .text import column_title, counted, worded
 MOST_ROWS = 10_000  # as many as a study may have cases
 UNFOLDED_ROWS, UNFOLDED_LINES = 16, 45
 UNBROKEN = 22  # characters: a short value, and an interval, stay on one line
-PHONE_CHARACTERS = 48
+PHONE_CHARACTERS, LAPTOP_CHARACTERS = 48, 85
+INTERVAL = re.compile(r"\([\d.,e-]+ to [\d.,e-]+\)")
 PLAIN = "tex2jax_ignore mathjax_ignore"  # else JupyterLab reads $...$ as mathematics
 
 
@@ -139,7 +140,9 @@ Block = Sentence | Table
 
 def html_table(texts: pd.DataFrame, marks: set[tuple[int, str]]) -> str:
     """In one that a phone cannot hold, each cell carries its column's name, and rows wrap."""
-    is_wide = least_characters(texts) > PHONE_CHARACTERS
+    width = least_characters(texts)
+    is_wide = width > PHONE_CHARACTERS
+    kind = "table" + " wide" * is_wide + " widest" * (width > LAPTOP_CHARACTERS)
 
     def cell(row: int, name: str, text: str) -> str:
         if not text:
@@ -156,10 +159,12 @@ def html_table(texts: pd.DataFrame, marks: set[tuple[int, str]]) -> str:
         for number, row in enumerate(texts.to_numpy())
     )
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-    return f'<div class="table{" wide" if is_wide else ""} {PLAIN}">{table}</div>'
+    return f'<div class="{kind} {PLAIN}">{table}</div>'
 
 
 def unbroken(text: str) -> str:
+    if INTERVAL.fullmatch(text):
+        return f"<small>{text}</small>"
     return f"<span>{escape(text)}</span>" if " " in text and len(text) <= UNBROKEN else escape(text)
 
 

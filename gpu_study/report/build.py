@@ -63,7 +63,7 @@ def render(path: Path, results: Path | None = None, source: bool = False) -> Rep
         withhold_code(run)
     notebooks = notebooks_for(run)
     folder = new_folder(results, "report") if results else run.path
-    tables = [every_figure(run, name) for name in run.axes if run.reader(name)]
+    tables = [every_figure(run, name) for name in run.axes]
     return write(
         folder,
         notebooks,

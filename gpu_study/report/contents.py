@@ -82,4 +82,6 @@ def plain_notebook(run: Run, name: str) -> NotebookNode:
         *(new.new_code_cell(f"gs.plot.{plot}(cases)") for plot in plots or ["sweep"]),
     ]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return new.new_notebook(cells=cells, metadata={"kernelspec": kernel, "gpu_study": {"studies": [name]}})
+    return new.new_notebook(
+        cells=cells, metadata={"kernelspec": kernel, "gpu_study": {"studies": [name]}}
+    )
