@@ -30,6 +30,8 @@ def report(runs: tuple[str, ...], source: bool, base: str | None, **given: Any) 
         raise StudyError(f"--{named[0]} is for measuring, and a saved run is only rendered.")
     if base and not runs:
         raise StudyError("--base is for saved runs. Name the run to hold against it, too.")
+    # nbformat's validator would spend a second on loading this, for a check that it never makes.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     if runs:
         pages, status = pages_of_saved(runs, given["results"], source, base)
     else:

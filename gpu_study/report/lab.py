@@ -13,7 +13,7 @@ from jupyter_client.kernelspec import KernelSpec
 from ..errors import StudyError
 from ..paths import LAB_FOLDER, project_folder
 from ..resources import copy_notebooks
-from .executing import OwnKernel
+from .kernels import OwnKernel
 
 # Where Jupyter writes, which is in the home folder unless these say otherwise.
 WRITTEN = ("JUPYTER_DATA_DIR", "JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR")

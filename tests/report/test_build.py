@@ -16,6 +16,7 @@ from helpers import GPU_STUDY, ROOT, cli, saved_run, wait_for
 
 import gpu_study as gs
 from gpu_study.reading.summary import headline
+from gpu_study.report import executing
 from gpu_study.report.repeat import repeat_command
 from gpu_study.report.text import with_interval
 
@@ -168,6 +169,24 @@ def test_edited_notebooks_are_used_but_not_what_a_reader_tried_out(tmp_path, cop
     assert f"my own words on {len(gs.load(copy).study('vadd'))}" in page
     assert html.escape(gs.findings.vadd(gs.load(copy))) in page.partition("</header>")[0]
     assert "A heading over nothing" not in page and "Nothing to plot" not in page
+
+
+def test_a_notebook_inherits_nothing_from_the_last_and_a_dead_kernel_costs_one(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(executing, "usable_cores", lambda: 1)
+    codes = {
+        "untidy": "import os; left = 1; os.chdir('/')",
+        "next": "import os; print('left' in dir(), os.getcwd())",
+        "dying": "os = __import__('os'); os._exit(1)",
+        "last": "print(run)",
+    }
+    new = nbformat.v4
+    notebooks = {name: new.new_notebook(cells=[new.new_code_cell(codes[name])]) for name in codes}
+    done = executing.execute_all(notebooks, tmp_path, {"run": "x"})
+    assert [name for name, (_, problem) in done.items() if problem] == ["dying"]
+    printed = [done[name][0].cells[-1].outputs[0].text for name in ("next", "last")]
+    assert printed == [f"False {tmp_path}\n", "x\n"]
 
 
 def test_a_run_that_stopped_early_says_what_it_lacks_even_in_a_cluster_s_shell(tmp_path, copy):
