@@ -11,8 +11,9 @@ PIPE_INLINE_ uint pipe_limit_(global pipe_control_ *part, uint side) {
 
 // Cores that take turns at a cursor spend their time passing its cache line back and forth. One
 // that sees another at work steps aside for a moment, and the other runs on from its own cache.
-PIPE_INLINE_ uint pipe_add_(global pipe_control_ *part, volatile global uint *cursor, uint n) {
-    if (!part->back_off) return atomic_add(cursor, n);
+PIPE_INLINE_ uint pipe_add_(global pipe_control_ *part, volatile global uint *cursor, uint n,
+                            bool is_away) {
+    if (!part->back_off) return is_away ? pipe_add_merged_(cursor, n) : atomic_add(cursor, n);
     uint seen = pipe_load_(cursor), position = atomic_add(cursor, n);
     if (position != seen)
         for (uint polls = 0; polls < pipe_load_(&part->back_off); polls++) {}
@@ -26,12 +27,13 @@ PIPE_INLINE_ uint pipe_add_(global pipe_control_ *part, volatile global uint *cu
 // only one add can cross the limit, and all later ones start beyond it. So the one that crossed
 // puts the cursor back, which voids the later ones too, and they wait for that and look again.
 // A claim above `largest_add` compares and swaps, so that void adds never sum to 2^31.
+// It `is_away` if the part may not be its work-group's own.
 PIPE_INLINE_ void pipe_claim_(global pipe_control_ *c, uint side, uint n, uint largest_add,
-                              pipe_reservation_t *r) {
+                              bool is_away, pipe_reservation_t *r) {
     global pipe_control_ *part = c + r->part_;
     volatile global uint *cursor = pipe_cursor_(part, side);
     uint limit = pipe_limit_(part, side);
-    r->position = n <= largest_add ? pipe_add_(part, cursor, n) : pipe_load_(cursor);
+    r->position = n <= largest_add ? pipe_add_(part, cursor, n, is_away) : pipe_load_(cursor);
     int room = as_int(limit - r->position);
     if (room < (int)n) {
         if (n <= largest_add && room >= 0) atomic_xchg(cursor, r->position);
@@ -47,9 +49,9 @@ typedef struct {
     uint leftovers;  // the most that the tight parts can still give together
 } pipe_survey_;
 
-// No load depends on another, so a GPU can have them in flight together.
 PIPE_INLINE_ void pipe_look_round_(global pipe_control_ *c, uint side, uint n, pipe_survey_ *survey) {
     survey->roomy = 0;
+#pragma unroll 1  // registers spent on this rare path would cost the common one its work-groups
     for (uint k = 0; k < PIPE_PARTS_(c); k++) {
         int room = as_int(pipe_limit_(c + k, side) - pipe_load_(pipe_cursor_(c + k, side)));
         bool is_newly_tight = room >= 0 && room < (int)n && !(survey->tight >> k & 1);
@@ -105,7 +107,7 @@ PIPE_INLINE_ void pipe_take_(global pipe_control_ *c, uint size, uint side, uint
                              uint largest_add, pipe_reservation_t *r) {
     uint group = get_group_id(0) + get_group_id(1) + get_group_id(2);
     r->part_ = group & (PIPE_PARTS_(c) - 1);
-    pipe_claim_(c, side, n, largest_add, r);
+    pipe_claim_(c, side, n, largest_add, false, r);
     if (r->count) return;
 
     pipe_wait_ wait = {0};
@@ -114,7 +116,7 @@ PIPE_INLINE_ void pipe_take_(global pipe_control_ *c, uint size, uint side, uint
         pipe_look_round_(c, side, n, &survey);
         if (survey.roomy) {
             r->part_ = PIPE_ORDERED ? 0 : pipe_choose_(survey.roomy, group);
-            pipe_claim_(c, side, n, largest_add, r);
+            pipe_claim_(c, side, n, largest_add, !PIPE_ORDERED, r);
         } else if (popcount(survey.tight) == PIPE_PARTS_(c)) {
             if (PIPE_ORDERED || n == 1 || survey.leftovers < n) return;
             // One gathers at a time, and lets go within this turn of the loop. In lockstep, the

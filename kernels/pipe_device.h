@@ -45,9 +45,25 @@ PIPE_INLINE_ uint4 pipe_from_first_item_(uint4 value) {
     return (uint4)(x, y, z, w);
 }
 
-PIPE_INLINE_ uint pipe_from_first_lane_(uint value) {
-    __asm__ volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(value));
+PIPE_INLINE_ uint pipe_from_lane_(uint value, uint lane, uint lanes) {
+    __asm__ volatile("shfl.sync.idx.b32 %0, %0, %1, 31, %2;" : "+r"(value) : "r"(lane), "r"(lanes));
     return value;
+}
+#define pipe_from_first_lane_(value) pipe_from_lane_(value, 0, 0xffffffff)
+
+// The compiler makes one add of a warp's only where it can prove that their address is the same.
+PIPE_INLINE_ uint pipe_add_merged_(volatile global uint *word, uint n) {
+    uint lanes, before, all_alike;
+    __asm__ volatile("activemask.b32 %0; mov.u32 %1, %%lanemask_lt;" : "=r"(lanes), "=r"(before));
+    before &= lanes;
+    uint first = 31 - clz(lanes & -lanes), low = (size_t)word, high = (ulong)word >> 32;
+    uint differs = (pipe_from_lane_(low, first, lanes) ^ low) |
+                   (pipe_from_lane_(high, first, lanes) ^ high) | (pipe_from_lane_(n, first, lanes) ^ n);
+    __asm__ volatile("{.reg .pred p; setp.eq.u32 p, %1, 0; vote.sync.all.pred p, p, %2; selp.u32 %0, 1, 0, p;}"
+                     : "=r"(all_alike) : "r"(differs), "r"(lanes));
+    if (!all_alike) return atomic_add(word, n);
+    uint position = before ? 0 : atomic_add(word, n * popcount(lanes));
+    return pipe_from_lane_(position, first, lanes) + n * popcount(before);
 }
 
 PIPE_INLINE_ uint pipe_local_index_(void) {
@@ -75,6 +91,8 @@ PIPE_INLINE_ uint pipe_local_index_(void) {
 #define pipe_fence_() mem_fence(CLK_GLOBAL_MEM_FENCE)
 #define pipe_acquire_(word) ({ uint value_ = pipe_load_(word); pipe_fence_(); value_; })
 #endif
+
+#define pipe_add_merged_(word, n) atomic_add(word, n)
 
 // With no clock, polls are counted. One takes a GPU up to about a microsecond.
 #define pipe_clock_(polls) (polls)

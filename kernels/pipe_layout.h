@@ -39,7 +39,7 @@ typedef struct {
 #define PIPE_READ_ 1u
 #define PIPE_WRITE_ 0u
 #define PIPE_CONTROL_(p) ((global pipe_control_ *)(p))
-#define PIPE_MOST_PARTS_ 8
+#define PIPE_MOST_PARTS_ 16
 #define PIPE_PARTS_(c) (PIPE_ORDERED ? 1 : (c)->parts)
 
 PIPE_INLINE_ uint pipe_lowest_bit_(uint mask) { return 31 - clz(mask & -mask); }

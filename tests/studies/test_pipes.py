@@ -65,7 +65,7 @@ def test_every_packet_arrives_through_the_parts_of_an_unordered_pipe(
     made = []
     monkeypatch.setattr(pairs, "Pipe", lambda *a, **k: made.append(gs.Pipe(*a, **k)) or made[-1])
     assert measure(device, pipes.pipes, "unordered", mode, "int16", 1_000_000)["samples"]
-    assert [pipe.parts for pipe in made] == [8, 8]
+    assert [pipe.parts for pipe in made] == [16, 16]
 
 
 @pytest.mark.parametrize("mode", ["work_group", "bulk"])
@@ -173,6 +173,21 @@ def test_every_planned_case_fits_a_small_card(opened, monkeypatch, name, gib, pr
     for case in cases:
         with pytest.raises(Fits):
             BUILT_IN[name].build(device, **case)
+
+
+def test_the_default_profile_measures_unordered_in_other_modes_only_on_request():
+    case = {"transport": "unordered", "mode": "bulk", "dtype": "int", "size": 2**22}
+
+    def is_trimmed(case, profile="default", **named):
+        return bool(
+            BUILT_IN["pipes"].trim(case, {"profile": profile, "axes": {"pipes": named}}, [])
+        )
+
+    assert is_trimmed(case)
+    assert not is_trimmed(case | {"mode": "item"})
+    assert not is_trimmed(case | {"transport": "portable"})
+    assert not is_trimmed(case, "full")
+    assert not is_trimmed(case, transport=["unordered"])
 
 
 def test_sizes_that_a_user_names_get_every_transport_and_mode(device):

@@ -58,12 +58,19 @@ def test_the_headline_is_one_measured_case_on_both_clocks(card):
     )
 
 
-def test_the_hosts_clock_leads_unless_every_case_has_the_devices(copy):
-    old = case("portable", "bulk", "int16", GIB, 1500, clocks=1)
-    run = stored(copy, "pipes", [*CARD, old])
+def test_a_run_without_the_devices_clock_is_read_by_the_hosts(copy):
+    old = [{key: one[key] for key in one.keys() - {"device_samples"}} for one in CARD]
+    run = stored(copy, "pipes", old)
     assert "int4 at 2,900 GB/s by the host's clock," in gs.findings.pipes(run)
     assert gs.findings.pipe_host_rates(run) is None
     assert "host" not in repr(gs.findings.regimes(run))
+
+
+def test_a_case_that_lacks_the_devices_clock_is_not_held_against_those_that_have_it(copy, card):
+    run = stored(copy, "pipes", [*CARD, case("portable", "bulk", "int16", GIB, 3500, clocks=1)])
+    assert gs.findings.pipes(run) == gs.findings.pipes(card)
+    assert list(gs.findings.pipe_rates(run).frame.int16.dropna()) == ["host only"]
+    assert list(gs.findings.pipe_host_rates(run).frame.int16.dropna()) == ["3,500 (3,500 to 3,500)"]
 
 
 def test_a_mode_that_failed_somewhere_wins_no_headline(copy):
@@ -155,7 +162,7 @@ def test_the_plots_of_ratios_draw_the_ratios(card):
         [5]
     )
     first_panel = gs.plot.share_of_copy(card).axes[0]
-    assert [text.get_text() for text in first_panel.texts] == ["75", "27", "10", "90"]
+    assert [text.get_text() for text in first_panel.texts] == ["75", "27", "10", "90", "50"]
 
 
 def stream(capacity, seconds, size=GIB):

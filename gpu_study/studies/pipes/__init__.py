@@ -1,7 +1,8 @@
 """How fast packets move from pipe to pipe, on native pipes and on the portable one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from ...axes import Choice, Size
 from ...definition import Case, Grid, Row, study_in
@@ -51,6 +52,7 @@ def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
     yield grid(sizes(REFERENCE[-1]))
     # A small unordered pipe has one part, and is then the ordered one.
     yield grid(sizes(*REFERENCE), ordered)
+    # Large sizes take long, and bulk mode hardly depends on the packet type.
     if profile == "full" and info.is_cpu:
         yield grid(sizes(18, 20, 24))
         yield grid(sizes(26, 28, 30), ordered, ["bulk"])
@@ -58,13 +60,21 @@ def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
         yield grid(sizes(18, 20, 24, 26, 30))
         yield grid(sizes(28), ordered, ["bulk"])
     elif info.is_cpu:
-        # A CPU takes long over the large sizes, and bulk mode hardly depends on the packet type.
         yield grid(sizes(18), ours, ["item"])
         beyond_cache = min(max(info.last_cache.bit_length(), 26), 28)
         yield grid(sizes(beyond_cache), ordered, ["bulk"], ["int4"])
     else:
         yield grid(sizes(18, 24, 30), ours, ["item"])
-        yield grid(sizes(24, 26, 30), ordered, ["bulk"])
+        yield grid(sizes(24, 26), ordered, ["bulk"], ["int4"])
+        yield grid(sizes(30), ordered, ["bulk"])
+
+
+def trim(case: Case, settings: Mapping[str, Any], records: Sequence[Row]) -> str | None:
+    """Each mode of the unordered pipe is a program to build, and order costs most in `item`."""
+    is_asked_for = settings["profile"] == "full" or settings["axes"].get("pipes")
+    if case["transport"] == "unordered" and case["mode"] != "item" and not is_asked_for:
+        return "this profile measures the unordered pipe in item mode only"
+    return None
 
 
 def share_of_copy(row: Row, rounds: Rounds) -> Estimate:
@@ -89,6 +99,7 @@ STUDY = study_in(
     },
     plan=plan,
     tidy=tidy,
+    trim=trim,
     columns={"gb_per_s": "", "of_copy": "", "capacity": "count", "passes": "count"},
     figures=figures,
 )

@@ -92,29 +92,29 @@ def pipe_bandwidth(cases: pd.DataFrame) -> Plot:
 def share_of_copy(cases: pd.DataFrame) -> Plot:
     """A heat map of each mode's rate, in percent of the plain copy's."""
     cases = on_leading_clock(cases)
-    pipes = cases[cases.transport != "buffer"]
-    pipes = pipes[pipes.transport.isin(ok(pipes).transport)]
-    sizes = sorted(pipes["size"].unique())
-    parts = list(pipes.groupby(["transport", "dtype"], sort=False))
-    modes = list(pipes["mode"].unique())
+    pipes = cases[(cases.transport != "buffer") & (cases.status != "skipped")]
+    ok(pipes)
+    pipes = pipes.assign(row=pipes.transport + " " + pipes["mode"])
+    rows, sizes = list(pipes.row.unique()), sorted(pipes["size"].unique())
+    parts = list(pipes.groupby("dtype", sort=False))
     alt = "Heat map of each mode's share of the plain copy's rate, by size and packet type."
-    height = 0.7 + len(parts) * (0.35 + 0.2 * len(modes))
+    height = 0.7 + len(parts) * (0.35 + 0.21 * len(rows))
     figure, grid = panels(alt, len(parts), 1, height, sharex=True)
-    for axes, ((transport, dtype), part) in zip(grid.flat, parts, strict=True):
-        shares = part.pivot(index="mode", columns="size", values="of_copy")
-        shares = shares.reindex(index=modes, columns=sizes).to_numpy(float)
+    for axes, (dtype, part) in zip(grid.flat, parts, strict=True):
+        shares = part.pivot(index="row", columns="size", values="of_copy")
+        shares = shares.reindex(index=rows, columns=sizes).to_numpy(float)
         axes.imshow(shares, vmin=0, vmax=1.1, aspect="auto", cmap="Blues")
         for case in part.itertuples():
             text, color = cell_of(case.of_copy, case.status)
-            where = sizes.index(case.size), modes.index(case.mode)
+            where = sizes.index(case.size), rows.index(case.row)
             axes.text(
                 *where, text, ha="center", va="center", size=8.5, color=color, in_layout=False
             )
-        axes.set_yticks(range(len(modes)), modes, size=9)
+        axes.set_yticks(range(len(rows)), rows, size=9)
         axes.set_xticks(
             range(len(sizes)), [size_text(size).replace(" ", "\n") for size in sizes], size=9
         )
-        axes.set_title(f"{transport}, {dtype}", loc="left", pad=3)
+        axes.set_title(dtype, loc="left", pad=3)
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
         axes.grid(False)
@@ -127,7 +127,7 @@ def cell_of(share: float, status: str) -> tuple[str, str]:
     if np.isnan(share):
         return ("failed", RED) if status in FAILURES else ("-", GREY)
     text = f"{100 * share:.0f}" if share >= 0.0995 else f"{100 * share:.1f}"
-    return text, "white" if share > 0.6 else INK
+    return text, "white" if share > 0.7 else INK
 
 
 def gains(cases: pd.DataFrame, transport: str, other: str) -> Plot:

@@ -7,7 +7,7 @@ from ...reading.cases import best, largest, reading_of
 from ...report.blocks import Table
 from ...report.text import duration, joined, number, times, with_interval
 from ...store.folder import FAILURES
-from .clocks import clock_name, has_device_clock, on_leading_clock, paired
+from .clocks import HOST_ONLY, clock_name, has_device_clock, on_leading_clock, paired, with_figures
 
 __all__ = [
     "cost_of_order",
@@ -74,7 +74,7 @@ def pipes(cases: pd.DataFrame) -> str:
 @reading_of("pipes")
 def reservations(cases: pd.DataFrame) -> str | None:
     """What sharing a reservation gains over moving single packets."""
-    cases = on_leading_clock(cases)
+    cases = with_figures(cases)
     portable = cases[cases.transport == "portable"]
     items = portable[portable["mode"] == "item"]
     if items.empty:
@@ -135,7 +135,7 @@ def native(cases: pd.DataFrame) -> str | None:
 @reading_of("pipes")
 def limits(cases: pd.DataFrame) -> str | None:
     """The plain copy's curve: the cost of a launch, its peak, and its rate at the largest size."""
-    cases = on_leading_clock(cases)
+    cases = with_figures(cases)
     copies = cases[cases.transport == "buffer"].drop_duplicates("size").sort_values("size")
     if len(copies) < 2:
         return None
@@ -156,7 +156,9 @@ def bounds(pipes: pd.DataFrame) -> pd.Series:
     """What limits each case, judged by the plain copy that was timed beside it."""
     copy = pipes.groupby("size").copy_seconds.median()
     rate = copy.index / copy
-    launch = copy.min() if copy.index.min() <= TINY else 0
+    # Even the least pass waits for its two reservations, which a copy does not.
+    least_pass = min(pipes.seconds.min(), 1.5 * copy.min())
+    launch = least_pass if copy.index.min() <= TINY else 0
     curves = [pipes.transport, pipes["mode"], pipes.dtype]
     sizes_near_launch = pipes["size"].where(pipes.seconds < 2 * launch, 0)
     last_launch_bound = sizes_near_launch.groupby(curves).transform("max")
@@ -189,7 +191,7 @@ def stretches(curve: pd.DataFrame) -> str:
 @reading_of("pipes")
 def regimes(cases: pd.DataFrame) -> pd.DataFrame | None:
     """What limits each mode and packet type, from the smallest size to the largest."""
-    cases = on_leading_clock(cases)
+    cases = with_figures(cases)
     pipes = cases[cases.copy_seconds.notna()]
     if pipes.empty:
         return None
@@ -203,11 +205,13 @@ def regimes(cases: pd.DataFrame) -> pd.DataFrame | None:
 
 def by_packet_type(cases: pd.DataFrame, figure: str, title: str) -> Table:
     """A column for each packet type. A cell has a rate with its interval, or a status."""
-    was_measured = (cases.status == "ok").groupby([cases.transport, cases["mode"]], dropna=False)
+    was_measured = cases.status.isin(["ok", HOST_ONLY]).groupby(
+        [cases.transport, cases["mode"]], dropna=False
+    )
     cases = cases[was_measured.transform("any") | cases.status.isin(FAILURES)]
     rates = pd.Series(with_interval(cases, figure), cases.index)
     cells = cases.assign(
-        text=rates.where(cases.status == "ok", cases.status), mode=cases["mode"].fillna("")
+        text=rates.where(cases[figure].notna(), cases.status), mode=cases["mode"].fillna("")
     )
     rows = [
         {

@@ -22,7 +22,7 @@ from .pairs import NativePair, PipePair
 GROUP = 64
 # A GPU is quickest with just too few work-items to swamp the cursors: atomics that queue up hold
 # back the packets behind them. Several cursors bear more.
-GROUPS_PER_CORE, UNORDERED_GROUPS_PER_CORE = (4, 5, 6, 10, 12, 32), (12, 24, 32)
+GROUPS_PER_CORE, UNORDERED_GROUPS_PER_CORE = (4, 5, 6, 10, 12, 32), (12, 24, 32, 96)
 MOST_PASSES = 63
 CPU_PACKETS = 2**16  # in one launch: each takes a core some tens of nanoseconds
 SLOW_RESERVATIONS = 2**14  # in one launch: as many as the reference's largest pass makes
@@ -74,7 +74,8 @@ def group_counts(info: DeviceInfo, transport: str, mode: str, dtype: str, size: 
         return [needed]
     if transport == "unordered":  # as many for each part
         counts = [
-            each * info.cores // MOST_PARTS * MOST_PARTS for each in UNORDERED_GROUPS_PER_CORE
+            math.ceil(each * info.cores / MOST_PARTS) * MOST_PARTS
+            for each in UNORDERED_GROUPS_PER_CORE
         ]
     elif is_slow_native(info, transport):  # every further contender slows all the others
         counts = [info.cores, GROUPS_PER_CORE[0] * info.cores]
