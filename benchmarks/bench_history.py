@@ -1,8 +1,10 @@
 """A planted step must be placed on its night and a slow node named, and nothing else."""
 
+import math
 import os
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,35 +14,42 @@ import gpu_study as gs
 from gpu_study.device_info import DeviceInfo
 from gpu_study.store.outcomes import Key, key_of, outcomes
 
-from .repeats import repeated_runs
+from .repeats import NIGHTS, repeated_runs, whole_runs
 from .staging import restage
 from .table import Row
 
 TRIALS, FLEETS, NODES, PLANTED = 20, 10, 64, 3
 SERIES = 2000
+SUBMITTING = 8e-6  # seconds for a launch from Python, at the most
 
 
 def rows(info: DeviceInfo) -> Iterator[Row]:
-    with TemporaryDirectory() as scratch:
-        runs = repeated_runs(info, Path(os.environ.get("GPU_STUDY_REPEATS") or scratch))
-        yield from rows_of(runs, info.is_cpu)
+    if kept := os.environ.get("GPU_STUDY_REPEATS"):
+        yield from rows_of(whole_runs(gs.runs(kept)))
+        return
+    with TemporaryDirectory() as folder:
+        yield from rows_of(repeated_runs(info, Path(folder)))
 
 
-def rows_of(runs: list[Path], is_cpu: bool) -> Iterator[Row]:
-    chance = random.Random(0)
-    cases = device_bound(runs[0])
-    factor = 1.5 if is_cpu else 1.1
-    placed = sum(
-        steps_placed(runs, chance.sample(cases, PLANTED), factor, chance) for _ in range(TRIALS)
+def rows_of(runs: list[Path]) -> Iterator[Row]:
+    first, chance = gs.load(runs[0]), random.Random(0)
+    is_cpu, cases = first.device["type"] == "cpu", device_bound(first)
+    yield Row(
+        f"real runs of {first.device['name']} that nights and nodes are made of", len(runs), ""
     )
-    what = f"30 nights: a {factor}× step placed on its night, of {TRIALS * PLANTED} planted"
+    factor = 1.5 if is_cpu else 1.1
+    month = list(islice(cycle(runs), NIGHTS))
+    placed = sum(
+        steps_placed(month, chance.sample(cases, PLANTED), factor, chance) for _ in range(TRIALS)
+    )
+    what = f"{NIGHTS} nights: a {factor}× step placed on its night, of {TRIALS * PLANTED} planted"
     yield Row(what, 100 * placed / (TRIALS * PLANTED), "%", target=None if is_cpu else 90)
 
-    as_measured = nights(runs)
-    each = len(as_measured) // len(runs)
+    as_measured = nights(month)
+    each = as_measured.run[as_measured.clock.notna()].value_counts().max()
     yield Row(f"the nights as measured: steps in {each} case series", as_measured.step.count(), "")
-    shuffles = -(-SERIES // each)
-    false = sum(nights(chance.sample(runs, len(runs))).step.count() for _ in range(shuffles))
+    shuffles = math.ceil(SERIES / each)
+    false = sum(nights(chance.sample(month, NIGHTS)).step.count() for _ in range(shuffles))
     what = f"the same nights shuffled: false steps, in {shuffles * each:,} case series"
     target = None if is_cpu else 1
     yield Row(what, 1000 * false / (shuffles * each), "per 1,000", target=target, goal="at most")
@@ -52,16 +61,22 @@ def rows_of(runs: list[Path], is_cpu: bool) -> Iterator[Row]:
     what = f"healthy nodes named, in those {FLEETS} fleets"
     yield Row(what, healthy, "", target=None if is_cpu else 0, goal="at most")
 
+    table = pd.concat(gs.compare(*pair) for pair in combinations(map(gs.load, runs), 2))
+    wolves = 100 * table.verdict[table.ratio.notna()].isin(["faster", "slower"]).mean()
+    what = f"every two of those runs: called changed, of {table.ratio.count():,} cases"
+    yield Row(what, wolves, "%", target=2 if is_cpu else 1, goal="at most")
 
-def device_bound(path: Path) -> list[Key]:
+
+def device_bound(run: gs.Run) -> list[Key]:
     """The cases that keep a device busy for longer than it takes to submit them."""
     return [
         key
-        for key, outcome in outcomes(gs.load(path)).items()
-        if key[0] != "latency"
+        for key, outcome in outcomes(run).items()
+        if outcome.status == "ok"
+        and outcome.clocks["host"].seconds > SUBMITTING
+        and key[0] != "latency"
         and ("method", "pinned") not in key[1]
         and ("size", 8192) not in key[1]
-        and outcome.status == "ok"
     ]
 
 

@@ -1,12 +1,13 @@
 """Real repeated runs of a short sweep, which nights and nodes are made from.
 
 `python -m benchmarks.repeats FOLDER --device nvidia` measures them and nothing else. With
-GPU_STUDY_REPEATS=FOLDER, the benchmarks use the runs there, and measure only those that it lacks.
+GPU_STUDY_REPEATS=FOLDER, `bench_history` measures nothing and uses the runs there, of any device.
 """
 
 from pathlib import Path
 
 import click
+import pandas as pd
 
 import gpu_study as gs
 from gpu_study.device_info import DeviceInfo
@@ -17,7 +18,7 @@ from gpu_study.measure.variables import driver_settings
 
 from .measuring import index_of
 
-RUNS = 30
+NIGHTS = 30
 STUDIES = ["submission", "latency", "pipes", "vadd", "gemm"]
 AXES = {
     "submission.pattern": "multiple_queue",
@@ -35,6 +36,10 @@ AXES = {
 }
 
 
+def whole_runs(kept: pd.DataFrame) -> list[Path]:
+    return [Path(path) for path in kept.path if gs.load(path).complete]
+
+
 def repeated_runs(info: DeviceInfo, folder: Path) -> list[Path]:
     """The folder's runs of this device, oldest first, after measuring those that it lacks."""
     sizes = {
@@ -42,10 +47,9 @@ def repeated_runs(info: DeviceInfo, folder: Path) -> list[Path]:
         "gemm.n": 256 if info.is_cpu else 1024,
     }
     kept = gs.runs(folder)
-    kept = kept[(kept.device == info.name) & (kept.platform == info.platform)]
-    paths = [Path(path) for path in kept.path if gs.load(path).complete]
+    paths = whole_runs(kept[(kept.device == info.name) & (kept.platform == info.platform)])
     options = {"device": index_of(info), "results": folder, "label": "node", "progress": False}
-    while len(paths) < RUNS:
+    while len(paths) < NIGHTS:
         run = gs.run(*STUDIES, axes=AXES | sizes, **options)
         if len(run.failures):
             raise RuntimeError(run.failures.dropna(axis="columns", how="all").to_string())

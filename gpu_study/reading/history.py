@@ -84,9 +84,9 @@ def fallen_silent(table: pd.DataFrame) -> str:
 
 
 def summary(table: pd.DataFrame) -> str:
-    measured = table.loc[table.clock.notna(), ["card", "study", *axes_in(table), "clock"]]
-    series = measured.groupby(list(measured), dropna=False).size()
-    judged = series[series >= LEAST_RUNS].index.get_level_values("clock")
+    by_case = table[table.clock.notna()].groupby(["card", "study", *axes_in(table)], dropna=False)
+    series = by_case.clock.agg(["size", "last"])
+    judged = series["last"][series["size"] >= LEAST_RUNS]
     dates = dict.fromkeys(f"{date:%Y-%m-%d}" for date in (table.started.min(), table.started.max()))
     cards = table.card.unique()
     whose = cards[0] if len(cards) == 1 else counted(len(cards), "card")

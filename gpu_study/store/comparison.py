@@ -153,7 +153,7 @@ def drift_of(pairs: list[Pair], bounds: tuple[float, float]) -> float:
 def margin(pair: Pair, drift: float, cases: int) -> float:
     """Half the width of a log ratio's interval: Welch's, with Bonferroni's allowance."""
     sides = pair.with_scatter
-    variance = sum(timing.variance for timing in sides) + drift**2
+    variance = sum(timing.variance + timing.wander**2 for timing in sides) + drift**2
     if math.isnan(variance):
         return math.inf
     doubt = sum(timing.variance**2 / max(timing.rounds - 1, 1) for timing in sides)

@@ -76,7 +76,7 @@ def against_peers(
     alike = gaps.groupby(peers).transform("count")
     scatter = times.scatter.groupby(peers).transform("median")
     # A few runs say little of their own spread, and may differ more than their rounds do.
-    noise = np.fmax(scatter * (1 + 3 / np.sqrt(alike)), drift)
+    noise = np.fmax(scatter * (1 + 3 / np.sqrt(alike)), np.fmax(times.wander, drift))
     bars = bars_for(gaps, peers, noise)
     # A disturbance slows some rounds. A slow card is slow in its quickest round too.
     is_slow = (gaps > bars) & (gaps - times.lead > bars / 2) & (times.rounds > 1)

@@ -1,7 +1,8 @@
 """Each card's runs in the order of time, and the steps in each case's time."""
 
 import math
-from functools import lru_cache
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from .stack import DISTURBED, Stack, stack
 from .steps import MEDIAN_COST, STAY, Series
 
 LEAST_RUNS = 2 * STAY
-MOSTLY = 0.9  # of a case's runs must have the device's clock, for its history to go by it
+MOSTLY = 0.75  # of a case's runs since it gained the device's clock must have that clock
 ANY_MACHINE = "any machine"
 
 
@@ -64,49 +65,69 @@ class Tracing:
     def __init__(self, entries: list[Entry], stacked: Stack, bar: float) -> None:
         self.entries, self.bar = entries, bar
         self.runs = stacked.rows.run.to_numpy()
-        self.usable = stacked.clocks["host"].cost.notna().to_numpy() & ~stacked.rows.loaded.values
         self.times = {
-            clock: (
-                times.seconds.values,
-                times.cost.values,
-                times.scatter.values,
-                times.rounds.values,
-            )
+            clock: times[["seconds", "cost", "scatter", "rounds", "wander"]].to_numpy()
+            for clock, times in stacked.clocks.items()
+        }
+        is_quiet = ~stacked.rows.loaded.to_numpy()
+        self.has = {
+            clock: times.cost.notna().to_numpy() & is_quiet
             for clock, times in stacked.clocks.items()
         }
         count = len(self.runs)
-        self.clock, self.changed = np.full(count, None), np.full(count, None)
+        self.clock = np.full(count, None)
         self.seconds, self.relative_time, self.step = np.full((3, count), np.nan)
         self.stands, self.bad_night = np.zeros((2, count), bool)
-        self.steps: dict[tuple[int, int], list[int]] = {}  # the rows that began between two runs
+        self.run_before = np.zeros(count, int)  # beside a step
 
     def trace(self, places: np.ndarray) -> None:
-        """Find the steps of one case on one card."""
-        places = places[self.usable[places]]
-        if not len(places):
+        """One case on one card: by the host's clock, until its runs have the device's."""
+        places = places[self.has["host"][places]]
+        on_device = places[self.has["device"][places]]
+        if len(places) and len(on_device) == len(places):
+            self.follow(places, "device")
+        elif len(places):
+            self.follow(places, "host")
+            if len(on_device) >= LEAST_RUNS and on_device[-1] in places[-STAY:]:
+                self.change_clocks(places[places >= on_device[0]], on_device)
+
+    def change_clocks(self, since: np.ndarray, on_device: np.ndarray) -> None:
+        if len(on_device) < MOSTLY * len(since):
             return
-        on_device = places[~np.isnan(self.times["device"][0][places])]
-        clock = "device" if len(on_device) >= MOSTLY * len(places) else "host"
-        places = on_device if clock == "device" else places
-        seconds, costs, scatters, rounds = (column[places] for column in self.times[clock])
+        first = on_device[:LEAST_RUNS]
+        by_host = self.relative_time[first]
+        self.clock[since], self.bad_night[since] = None, False
+        self.seconds[since] = self.relative_time[since] = np.nan
+        # The device's clock cannot see a step in its own first runs, so the host's stays there.
+        later = since[since >= on_device[STAY]]
+        self.step[later], self.stands[later] = np.nan, False
+        self.follow(on_device, "device")
+        self.relative_time[on_device] *= np.median(by_host / self.relative_time[first])
+
+    def follow(self, places: np.ndarray, clock: str) -> None:
+        seconds, costs, scatters, rounds, wanders = self.times[clock][places].T
         errors = (MEDIAN_COST * scatters / np.sqrt(rounds))[rounds > 1]
         drift = CPU_DRIFT[0] if self.entries[self.runs[places[0]]].is_cpu else GPU_DRIFT[0]
-        series = Series(costs, max(drift, np.median(errors) if len(errors) else 0), self.bar)
+        least_noise = max(drift, np.median(wanders), np.median(errors) if len(errors) else 0)
+        series = Series(costs, least_noise, self.bar)
         levels = series.levels
         self.clock[places], self.seconds[places] = clock, seconds
         self.relative_time[places] = np.exp(costs - np.median(levels[0]))
         self.bad_night[places] = series.stands_out()
-        for cut, before, after in zip(series.cuts, levels, levels[1:], strict=False):
+        for cut, (before, after) in zip(series.cuts, pairwise(levels), strict=True):
             ratio = math.exp(np.median(after) - np.median(before))
             self.step[places[cut]] = ratio
             self.stands[places[cut]] = ratio > 1 and series.still_slower_than(before)
-            between = self.runs[places[cut - 1]], self.runs[places[cut]]
-            self.steps.setdefault(between, []).append(places[cut])
+            self.run_before[places[cut]] = self.runs[places[cut - 1]]
 
     def figures(self) -> dict[str, np.ndarray]:
-        opened = lru_cache(4)(lambda number: self.entries[number].load())
-        for between, places in sorted(self.steps.items()):
-            self.changed[places] = changes_text(*map(opened, between))
+        @cache
+        def changes_between(*numbers: int) -> str:
+            return changes_text(*(self.entries[number].load() for number in numbers))
+
+        self.changed = np.full(len(self.runs), None)
+        for place in np.flatnonzero(~np.isnan(self.step)):
+            self.changed[place] = changes_between(self.run_before[place], self.runs[place])
         names = "clock seconds relative_time step stands changed bad_night".split()
         return {name: getattr(self, name) for name in names}
 

@@ -18,6 +18,9 @@ from .units import with_units
 
 Key = tuple[str, frozenset[tuple[str, Any]]]  # a study, and the values of a case's axes
 AMOUNTS = {"bytes_moved": "bytes moved", "flops": "flops", "work": "calibrated work"}
+# Seconds. On an H100, launches that run back to back cost this much more or less from one process
+# to the next, and the same in all of its rounds.
+WANDER = {"host": 0.0, "device": 0.1e-6}
 TRIMMED, UNFINISHED = "trimmed", "unfinished"  # beside the statuses of a record
 UNNAMED = ""  # the axis that numbers planned cases of which a run stored only the count
 
@@ -30,6 +33,7 @@ class Timing(NamedTuple):
     lead: float  # how far the quickest round's logarithm lies below
     scatter: float  # the standard deviation of the rounds' logarithms; NaN for one round
     rounds: int
+    wander: float  # a standard deviation between runs that their rounds do not show
 
     @property
     def variance(self) -> float:
@@ -108,20 +112,21 @@ def is_amount(fact: object) -> bool:
 def timings(rounds: Rounds, work: float) -> dict[str, Timing]:
     by_clock = {"host": rounds, "device": rounds.on_device()}
     return {
-        clock: timing(sorted(map(median, own.of(MAIN))), work)
+        clock: timing(sorted(map(median, own.of(MAIN))), work, WANDER[clock])
         for clock, own in by_clock.items()
         if own
     }
 
 
-def timing(medians: list[float], work: float) -> Timing:
+def timing(medians: list[float], work: float, wander: float) -> Timing:
     seconds, rounds = median(medians), len(medians)
     logs = list(map(math.log, medians))
     if rounds >= 5:
         logs[-1] = logs[-2]  # a disturbance only slows, and one does not move the median
     off_mean = math.dist(logs, [sum(logs) / rounds] * rounds)
     scatter = off_mean / math.sqrt(rounds - 1) if rounds > 1 else math.nan
-    return Timing(seconds, math.log(seconds / work), math.log(seconds) - logs[0], scatter, rounds)
+    lead = math.log(seconds) - logs[0]
+    return Timing(seconds, math.log(seconds / work), lead, scatter, rounds, wander / seconds)
 
 
 def units_of(run: Run) -> dict[str, dict[str, Unit]]:

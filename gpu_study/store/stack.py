@@ -18,7 +18,7 @@ from .outcomes import UNFINISHED, Key, Outcome, Timing, case_frame, outcomes, un
 CLOCKS = ("host", "device")
 MOST_PROCESSES = 4
 PARALLEL_BYTES = 50e6  # from here on, starting the processes pays
-NO_TIMING = Timing(math.nan, math.nan, math.nan, math.nan, 0)
+NO_TIMING = Timing(math.nan, math.nan, math.nan, math.nan, 0, math.nan)
 DISTURBED = "disturbed"  # a status beside those of an outcome
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -10,7 +10,6 @@ from scipy.special import stdtrit
 
 STAY = 2  # runs on either side: one bad night is no step
 FALSE_STEP = 0.001  # for a whole series
-PROMISING = 2.5  # standard errors, for a place to be looked at
 MEDIAN_COST = math.sqrt(math.pi / 2)  # a median's standard error over a mean's
 
 
@@ -36,7 +35,8 @@ class Series:
         """Binary segmentation of the series without its single bad nights."""
         smooth = median_filter(self.values, 3, mode="mirror")
         jitter = float(np.median(np.abs(np.diff(self.values))))  # about one standard deviation
-        least = PROMISING * max(jitter, self.least_noise)
+        luck = math.sqrt(2 * math.log(len(smooth)))  # the most that so many places show by chance
+        least = luck * max(jitter, self.least_noise)
         cuts, spans = [], [(0, len(smooth))]
         while spans:
             start, stop = spans.pop()
@@ -48,19 +48,19 @@ class Series:
         return sorted(cuts)
 
     def prune(self) -> None:
-        """Drop the weakest cut until all that are left are beyond doubt."""
+        """Drop doubtful cuts, but no two neighbours at once: one may be all that hid the other."""
         self.measure_noise()
         while self.cuts:
-            clearances = [self.clearance(*pair) for pair in pairwise(self.levels)]
-            weakest = int(np.argmin(clearances))
-            if clearances[weakest] > 0:
-                break
-            del self.cuts[weakest]
-            for neighbour in range(max(weakest - 1, 0), min(weakest + 1, len(self.cuts))):
-                self.settle(neighbour)
+            clearances = np.array([self.clearance(*pair) for pair in pairwise(self.levels)])
+            around = np.pad(clearances, 1, constant_values=math.inf)
+            is_weakest = (clearances < around[:-2]) & (clearances <= around[2:])
+            is_kept = (clearances > 0) | ~is_weakest
+            self.cuts = list(compress(self.cuts, is_kept))
+            for number in range(len(self.cuts)):
+                self.settle(number)
             self.measure_noise()
-        for number in range(len(self.cuts)):
-            self.settle(number)
+            if is_kept.all():
+                break
 
     def measure_noise(self) -> None:
         count = len(self.values)

@@ -115,6 +115,14 @@ def test_the_devices_clock_is_used_where_both_runs_have_it(compared):
     assert table.detail[1] == "1.50× slower by the host's clock"
 
 
+def test_a_tenth_of_a_microsecond_on_the_devices_clock_is_no_change(compared):
+    def cases(*times):
+        return {case: {"host": 6e-6, "device": time} for case, time in enumerate(times)}
+
+    table = compared(cases(2.1e-6, 2.1e-6, 210e-6), cases(2.35e-6, 3e-6, 235e-6))
+    assert list(table.verdict) == ["unclear", "slower", "slower"]
+
+
 @pytest.mark.parametrize("sign", [{"shared": 1}, {"impossible": 1}])
 def test_what_was_disturbed_on_either_side_carries_no_comparison(compared, sign):
     table = compared(

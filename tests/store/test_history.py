@@ -85,12 +85,16 @@ def test_disturbed_nights_make_no_step(tmp_path, sign):
 
 def test_a_series_goes_by_the_devices_clock_and_gaining_that_clock_is_no_step(tmp_path):
     def night(number):
-        both = {"host": 6, "device": 2 if number < 4 else 3}
-        return {1: both, 2: both if number >= 4 else 6}
+        host = 6 if number < 2 else 9
+        both = {"host": host, "device": 2 if number < 8 else 4}
+        return {1: both, 2: both if number >= 4 else host}
 
-    table = gs.history(nights(tmp_path, map(night, range(8))))
-    assert steps(table) == [("night4", 1.5)]
-    assert list(table.clock.tail(2)) == ["device", "host"]
+    table = gs.history(nights(tmp_path, map(night, range(12))))
+    always, lately = (table[table["count"] == case] for case in (1, 2))
+    assert steps(always) == [("night8", 2)] and set(always.clock) == {"device"}
+    assert steps(lately) == [("night2", 1.5), ("night8", 2)]
+    assert list(lately.clock) == ["host"] * 4 + ["device"] * 8
+    assert list(lately.relative_time) == pytest.approx([1] * 2 + [1.5] * 6 + [3] * 4)
 
 
 def test_runs_may_be_given_in_any_form_and_each_counts_once(tmp_path):
