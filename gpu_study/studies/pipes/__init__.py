@@ -53,15 +53,13 @@ def plan(profile: str, info: DeviceInfo) -> Iterator[Grid]:
     # A small unordered pipe has one part, and is then the ordered one.
     yield grid(sizes(*REFERENCE), ordered)
     # Large sizes take long, and bulk mode hardly depends on the packet type.
-    if profile == "full" and info.is_cpu:
-        yield grid(sizes(18, 20, 24))
-        yield grid(sizes(26, 28, 30), ordered, ["bulk"])
-    elif profile == "full":
-        yield grid(sizes(18, 20, 24, 26, 30))
-        yield grid(sizes(28), ordered, ["bulk"])
+    if profile == "full":
+        yield grid(sizes(18, 20), ours, ["item"])
+        yield grid(sizes(24) if info.is_cpu else sizes(24, 30))
+        yield grid(sizes(26, 28, 30), ordered, ["bulk"], ["int4"])
     elif info.is_cpu:
-        yield grid(sizes(18), ours, ["item"])
         beyond_cache = min(max(info.last_cache.bit_length(), 26), 28)
+        yield grid(sizes(18), ours, ["item"])
         yield grid(sizes(beyond_cache), ordered, ["bulk"], ["int4"])
     else:
         yield grid(sizes(18, 24, 30), ours, ["item"])
