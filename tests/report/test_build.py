@@ -15,6 +15,7 @@ import pytest
 from helpers import GPU_STUDY, ROOT, cli, saved_run, wait_for
 
 import gpu_study as gs
+from gpu_study.reading.overview import lacks
 from gpu_study.reading.summary import headline
 from gpu_study.report import executing
 from gpu_study.report.repeat import repeat_command
@@ -128,6 +129,11 @@ def test_the_repeat_command_tells_identical_cards_apart():
     assert f"--device {run.device['pci']}" in repeat_command(run)
 
 
+def test_what_the_device_lacks_is_named():
+    run = gs.load(ROOT / "results/examples/h100")
+    assert lacks(run).startswith("This device lacks native pipes, command buffers and engines")
+
+
 def only(copy, *studies):
     """The frozen run, as if no other study had been asked for."""
     header = json.loads((copy / "run.json").read_text())
@@ -197,7 +203,7 @@ def test_a_run_that_stopped_early_says_what_it_lacks_even_in_a_cluster_s_shell(t
     assert (done.returncode, list(long.iterdir())) == (0, []), done.stderr
     first_screen, _, rest = (copy / "report.html").read_text().partition("</header>")
     assert re.search(r"unfinished, with \d+ cases not begun \(vadd\)", first_screen)
-    assert "GB/s" in first_screen and "This device lacks" in first_screen
+    assert "GB/s" in first_screen and "Cases skipped: needs tf32" in first_screen
     assert "not begun" in rest and "Nothing was skipped" not in rest
 
 
