@@ -89,6 +89,12 @@ def test_a_case_has_the_devices_clock_and_so_has_its_copy(device):
     assert "cold_samples" not in record
 
 
+@pytest.mark.parametrize("way", ["copy kernel", "runtime copy"])
+def test_either_way_of_copying_has_the_devices_clock(device, way):
+    device.calibration[f"copy {2**25} 3 1"] = way
+    assert "device_samples" in time_round(device, plain_copy(device, 2**25, 3))
+
+
 def test_native_pipes_that_reserve_slowly_get_little_work(device, monkeypatch):
     rocm = {"type": "gpu", "vendor_id": 0x1002, "platform": "AMD", "native_pipes": True}
     monkeypatch.setattr(device, "info", replace(device.info, **rocm, max_group_size=256))

@@ -75,14 +75,21 @@ def copy_kernels(device: Device, hops: list[Hop], size: int) -> list[Action]:
     return [launch(hop) for hop in hops]
 
 
-def runtime_copies(device: Device, hops: list[Hop], size: int) -> list[Action]:
-    @cache
-    def copy(source: cl.Buffer, target: cl.Buffer, lap: int, ahead: int) -> Action:
-        span = map(c_size_t, (lap * size, (lap + ahead) * size, size))
-        arguments = (*map(handle, (device.queue, source, target)), *span, 0, None, None)
-        return lambda: check(LOADER.clEnqueueCopyBuffer(*arguments), "clEnqueueCopyBuffer")
+class RuntimeCopy:
+    """The runtime's own copy, prepared once and with no event, like a Launch."""
 
-    return [copy(*hop) for hop in hops]
+    def __init__(self, queue: cl.CommandQueue, hop: Hop, size: int) -> None:
+        self.objects = (queue, hop.source, hop.target)  # by these the runner knows it for OpenCL
+        span = map(c_size_t, (hop.lap * size, (hop.lap + hop.ahead) * size, size))
+        self.arguments = (*map(handle, self.objects), *span, 0, None, None)
+
+    def __call__(self) -> None:
+        check(LOADER.clEnqueueCopyBuffer(*self.arguments), "clEnqueueCopyBuffer")
+
+
+def runtime_copies(device: Device, hops: list[Hop], size: int) -> list[Action]:
+    copies = {hop: RuntimeCopy(device.queue, hop, size) for hop in set(hops)}
+    return [copies[hop] for hop in hops]
 
 
 WAYS = {"copy kernel": copy_kernels, "runtime copy": runtime_copies}
