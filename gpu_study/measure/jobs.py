@@ -7,13 +7,13 @@ import os
 import pickle
 import sys
 import time
-import traceback
+from contextlib import suppress
 from typing import Any
 
 import psutil
 import pyopencl as cl
 
-from ..definition import Case
+from ..definition import BuildInWorker, Case
 from ..device_info import DeviceInfo
 from ..errors import Skip
 from ..opencl import programs
@@ -23,8 +23,9 @@ from ..store.folder import Record
 from ..trial import Trial
 from . import importing, phases
 from .checking import Wrong
+from .code_in_use import note_plain_programs, texts_used, users_line
 from .load import Load
-from .messages import Job, Outcome, Setting, Text
+from .messages import Job, Outcome, Setting
 from .timing import time_round
 from .watching import CardWatch, CpuWatch
 
@@ -84,9 +85,13 @@ class Bench:
             return {"status": "wrong", "detail": str(wrong)[:LONGEST_DETAIL]}
 
     def trial(self, study: str, case: Case) -> Trial:
-        trial = pickle.loads(self.builds[study])(self.device, **case)
+        build = pickle.loads(self.builds[study])
+        trial = build(self.device, **case)
         if not isinstance(trial, Trial):
             raise TypeError(f"A study must return a gs.Trial, not {type(trial).__name__}")
+        if not isinstance(build, BuildInWorker):
+            with suppress(cl.Error, ValueError):  # a driver may not keep a program's source
+                note_plain_programs(trial, self.device.queue.device)
         return trial
 
     def end_case(self) -> None:
@@ -122,31 +127,7 @@ def open_device(wanted: DeviceInfo) -> Device:
     raise RuntimeError("the driver no longer lists this device")
 
 
-def texts_used() -> list[Text]:
-    texts = [("module", name, text) for name, text in importing.users_texts.items()]
-    for program in programs.built:
-        texts += [("kernel", name, text) for name, text in program.files.items()]
-        texts.append(("options", next(iter(program.files)), program.options))
-    return list(dict.fromkeys(texts))
-
-
-def users_line(error: Exception) -> tuple[str, int, str] | None:
-    """The innermost place in the user's code. Generated code belongs to the module it serves."""
-    place = None
-    for frame, line in traceback.walk_tb(error.__traceback__):
-        code = frame.f_code
-        file = frame.f_globals.get("__file__") or code.co_filename
-        in_script = frame.f_globals.get("__name__") == "__main__"
-        if in_script or (os.path.isabs(file) and importing.is_users(file)):
-            place = code.co_filename, line, code.co_name
-    return place
-
-
 bench: Bench | None = None
-
-
-def is_stale(started: float) -> bool:
-    return importing.is_stale(started)
 
 
 def begin_run(setting: Setting) -> None:

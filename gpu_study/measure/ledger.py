@@ -73,7 +73,7 @@ class Ledger:
         return Job(entry.study.name, entry.case, *calibrations, time.thread_time())
 
     def add(self, entry: Entry, round_: int, outcome: Outcome) -> None:
-        record = storable(outcome.record)
+        record = storable(outcome.record, entry.study)
         pieces = [] if record["status"] == "skipped" else self.pieces_of(entry.study, outcome.texts)
         if record["status"] == "ok" and (edited := self.edited_file(entry, pieces)):
             record = {"status": "error", "detail": f"{edited} was edited between its rounds"}
@@ -116,7 +116,7 @@ class Ledger:
         return next((one.name for one in files if one.id not in known and one.title in gone), None)
 
 
-def storable(record: Record) -> Record:
+def storable(record: Record, study: Study) -> Record:
     """The record with nothing private in it, or an error if JSON cannot hold it."""
     try:
         stored = json.loads(json.dumps(record))
@@ -125,4 +125,6 @@ def storable(record: Record) -> Record:
         return {"status": "error", "detail": detail}
     if "detail" in stored:
         stored["detail"] = scrub(stored["detail"])
+    facts = {} if study.package else stored.get("facts", {})
+    facts |= {name: scrub(fact) for name, fact in facts.items() if isinstance(fact, str)}
     return scrub_paths(stored)

@@ -9,7 +9,7 @@ from typing import Any
 from tqdm import tqdm
 
 BAR = "{percentage:3.0f}%|{bar:12}| {elapsed}<{remaining}  {desc}"
-LINE = "{n}/{total} after {elapsed}, {remaining} to go: {desc}"
+LINE = "{n}/{total} [{elapsed}<{remaining}] {desc}"
 
 
 def in_notebook() -> bool:

@@ -33,7 +33,9 @@ class Remote:
         if self.has_begun and worker.is_running:
             return
         with suppress(WorkerLost):  # it died while idle, which is no case's fault
-            if worker.is_running and self.call("is_stale", worker.started):
+            if worker.is_running and worker.call(
+                "measure.importing", "is_stale", worker.started, timeout=TIMEOUT
+            ):
                 worker.stop()
         if not worker.is_running:
             worker.start()

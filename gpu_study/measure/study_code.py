@@ -8,6 +8,7 @@ import sys
 import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, is_dataclass
 from enum import Enum
 from functools import partial
 from numbers import Number
@@ -142,23 +143,22 @@ class Listing:
         return value.__name__
 
     def is_at_home(self, function: FunctionType) -> bool:
-        return function.__globals__.get("__name__", self.home) == self.home
+        """Written by the user in the study's module, and not by a library or by `dataclass`."""
+        is_generated = function.__code__.co_qualname.startswith("__create_fn__")
+        return not is_generated and function.__globals__.get("__name__", self.home) == self.home
 
     def add_class(self, kind: type, methods: list[FunctionType]) -> None:
         """From its members, since Python cannot find the source of a class in a notebook."""
-        bases = ", ".join(map(self.defined, kind.__bases__))
-        constants = [
-            f"{name} = {self.literal(value)}"
-            for name, value in vars(kind).items()
-            if not name.startswith("_") and isinstance(value, (*PLAIN, list, tuple, dict))
-        ]
-        written = [
-            one
-            for one in methods
-            if one.__code__.co_filename != "<string>" or one.__name__[0] != "_"
-        ]
-        body = "\n\n".join([*constants, *map(source_of, written)]) or "pass"
-        self.parts.append(f"class {kind.__name__}({bases}):\n{textwrap.indent(body, '    ')}")
+        head = f"class {kind.__name__}({', '.join(map(self.defined, kind.__bases__))}):"
+        members = dict.fromkeys(inspect.get_annotations(kind), ": object")
+        for name, value in vars(kind).items():
+            if not name.startswith("_") and isinstance(value, (*PLAIN, list, tuple, dict)):
+                members[name] = f"{members.get(name, '')} = {self.literal(value)}"
+        if is_dataclass(kind):
+            head = f"@{self.defined(dataclass)}\n{head}"
+        fields = "\n".join(name + rest for name, rest in members.items())
+        body = "\n\n".join(filter(None, [fields, *map(source_of, methods)])) or "pass"
+        self.parts.append(f"{head}\n{textwrap.indent(body, '    ')}")
 
 
 def functions_in(value: Any) -> Iterator[FunctionType]:
@@ -187,7 +187,9 @@ def used_by(function: FunctionType) -> Mapping[str, object]:
             used[name] = cell.cell_contents
     arguments = reversed(code.co_varnames[: code.co_argcount])
     defaults = dict(zip(arguments, reversed(function.__defaults__ or ()), strict=False))
-    return used | defaults | (function.__kwdefaults__ or {})
+    defaults |= function.__kwdefaults__ or {}
+    spelt_out = source_of(function).replace(" ", "")
+    return used | {name: one for name, one in defaults.items() if f"={one!r}" not in spelt_out}
 
 
 def names_in_decorators(source: str) -> list[str]:

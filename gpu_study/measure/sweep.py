@@ -150,7 +150,7 @@ class Measuring:
         for _ in range(MORE_TRIES):
             disturbed, self.disturbed = self.disturbed, []
             for entry, round_ in disturbed:
-                self.show("waiting for the device to be quiet")
+                self.remote.tick = lambda: self.bar.tick("waiting for the device to be quiet")
                 if self.spent > until or not self.remote.wait_for_quiet(patience):
                     return
                 if not entry.has_ended:

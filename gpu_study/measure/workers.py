@@ -111,6 +111,8 @@ class Worker:
         left, last = timeout, time.monotonic()
         while self.connection.fileno() not in dict(events.poll(1000 * min(left, TICK))):
             self.listen()
+            if not self.is_running:  # and a child that it forked holds the connection open
+                raise EOFError
             if tick:
                 tick()
             now = time.monotonic()

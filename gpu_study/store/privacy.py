@@ -11,7 +11,8 @@ from typing import Any
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__))
 PATH_START, PART_END = r"(?:(?<![\w.-])|(?<=-[A-Za-z]))", r"(?![\w-]|\.\w)"  # -I/home/me too
-PATH = re.compile(PATH_START + r"[~.]{0,2}/[^\s\"']+")
+# A word that starts like a path, or has two slashes. One slash may be "min/max", for a user max.
+PATH = re.compile(PATH_START + r"[~.]{0,2}/[^\s\"']+|(?<!\S)[^\s/]+/[^\s/]+/\S*")
 
 
 def scrub(text: str) -> str:

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-import pytest
+import pyopencl as cl
 from faults import BODIES, doubling
 from helpers import FROZEN, ROOT
 
@@ -152,12 +152,28 @@ def test_a_run_holds_its_code_once_and_two_runs_tell_what_differs(run):
     assert "mine: study code" in found
 
 
-@pytest.mark.parametrize("name", ["PYOPENCL_BUILD_OPTIONS", "POCL_EXTRA_BUILD_FLAGS"])
-def test_an_exported_build_option_takes_effect_and_is_recorded(run, monkeypatch, name):
+def test_a_program_built_with_plain_pyopencl_is_recorded_too(run, tmp_path):
+    (tmp_path / "k.txt").write_text(SOURCE)
+
+    @gs.study()
+    def plain(device):
+        out = device.output(1, np.int32)
+        program = cl.Program(device.context, (tmp_path / "k.txt").read_text())
+        kernel = program.build("-DTWO=2 -cl-mad-enable").k
+        return gs.Trial(lambda: kernel(device.queue, (1,), None, out), out, [2])
+
+    code = code_of(run(plain, rounds=1))
+    texts = code[code.name == "source"].set_index("kind").text
+    assert (texts["kernel"], texts["options"]) == (SOURCE, "-cl-mad-enable -DTWO=2")
+
+
+def test_an_exported_build_option_takes_effect_and_is_recorded(run, monkeypatch):
     @gs.study()
     def flagged(device):
-        return doubling(device, "out[i] = FACTOR * x[i]")
+        return doubling(device, "out[i] = (A + B) * x[i]")
 
-    monkeypatch.setenv(name, "-DFACTOR=2")
+    flags = {"PYOPENCL_BUILD_OPTIONS": "-DA=1", "POCL_EXTRA_BUILD_FLAGS": "-DB=1"}
+    for name, value in flags.items():
+        monkeypatch.setenv(name, value)
     done = run(flagged, rounds=1)
-    assert (done.cases.status.item(), done.header["env"][name]) == ("ok", "-DFACTOR=2")
+    assert done.cases.status.item() == "ok" and flags.items() <= done.header["env"].items()

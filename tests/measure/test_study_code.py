@@ -55,7 +55,8 @@ def test_the_text_holds_what_a_study_uses_and_no_more(tmp_path):
     text = text_for(SCRIPT, tmp_path)
     for part in ("import numpy as np", "from math import sqrt", '"""\nkernel void', "def steps("):
         assert part in text
-    assert "SECRET" not in text
+    assert "SECRET" not in text and "factor = 6" not in text
+    assert "@dataclass\nclass Shape(object):\n    width: object = 4\n\n    @property" in text
     assert text == text_for(f"\n\n{SCRIPT}\nresume = True".replace("unused", "other"), tmp_path)
 
 

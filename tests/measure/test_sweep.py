@@ -41,7 +41,7 @@ def test_a_run_has_the_documented_frames_and_files(run, tmp_path):
     files = {path.name for path in done.path.iterdir()}
     assert files == {"run.json", "code.ndjson", "pipes.jsonl", "pipes.csv"}
     planned = planned_cases(done.header, "pipes")
-    assert planned == done.cases[done.axes["pipes"]].to_dict("records")
+    assert planned == [records[0]["case"] for records in done.records["pipes"].values()]
     assert gs.load(done.path).cases.equals(done.cases)
     assert list(gs.runs(tmp_path).run) == [done.name]
 
@@ -65,8 +65,9 @@ def test_a_labelled_run_names_no_user_home_or_host(run):
     def leaky(device, file):
         if file == "n/a":
             raise OSError(" ".join(private))
+        facts = {"read": file, "is_real": file == data, "who": private[2]}
         device.calibrated(f"lines in {file}", lambda: file)
-        return doubling(device, BODIES["none"], facts={"read": file, "is_real": file == data})
+        return doubling(device, BODIES["none"], facts=facts)
 
     done = run(leaky, label="node", file=[data, f"/scratch/{private[2]}/data", "n/a"])
     assert list(done.cases.file) == ["~/data", "/scratch/<user>/data", "n/a"]

@@ -23,6 +23,8 @@ def someone(monkeypatch):
         ("../max/data", "../<user>/data"),
         ("/home/maxine/x", "/home/maxine/x"),
         ("/mnt/home/max/x", "/mnt/home/<user>/x"),
+        ("data/max/x.npy", "data/<user>/x.npy"),
+        ("/data/my files/max/x", "/data/my files/<user>/x"),
         ("max", "max"),
         ("min/max", "min/max"),
     ],
