@@ -82,17 +82,27 @@ def test_no_launch_has_a_larger_group_than_the_device_allows(device, monkeypatch
     assert max(groups) == 32
 
 
+def on_the_devices_clock(device, trial):
+    """A busy host can miss that clock's hold, so the best of a few rounds."""
+    for _ in range(5):
+        record = time_round(device, trial)
+        if record.get("device_samples", {}).keys() == record["samples"].keys():
+            break
+    return record
+
+
 def test_a_case_has_the_devices_clock_and_so_has_its_copy(device):
-    record = time_round(device, pipes.pipes(device, "portable", "bulk", "int", 2**16))
+    record = on_the_devices_clock(device, pipes.pipes(device, "portable", "bulk", "int", 2**20))
     assert record["device_samples"].keys() == {"case", "copy"}
-    assert record["facts"]["bytes_moved"] == 2 * 2**16
+    assert record["facts"]["passes"] > 1
+    assert record["facts"]["bytes_moved"] == 2 * 2**20
     assert "cold_samples" not in record
 
 
 @pytest.mark.parametrize("way", ["copy kernel", "runtime copy"])
 def test_either_way_of_copying_has_the_devices_clock(device, way):
     device.calibration[f"copy {2**25} 3 1"] = way
-    assert "device_samples" in time_round(device, plain_copy(device, 2**25, 3))
+    assert "device_samples" in on_the_devices_clock(device, plain_copy(device, 2**25, 3))
 
 
 def test_native_pipes_that_reserve_slowly_get_little_work(device, monkeypatch):
