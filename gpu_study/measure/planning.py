@@ -24,7 +24,8 @@ def find_studies(asked: Iterable[object]) -> list[Study]:
     found: dict[str, Study] = {}
     for one in listed_studies(asked) or BUILT_IN:
         for study in studies_in(one):
-            if found.setdefault(study.name, study).build is not study.build:
+            first = found.setdefault(study.name, study)
+            if first.build is not study.build and not (study.file and study.file == first.file):
                 raise StudyError(f'There are two studies named "{study.name}". Rename one.')
     return list(found.values())
 

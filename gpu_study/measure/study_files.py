@@ -2,15 +2,19 @@
 
 import sys
 import traceback
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
-from functools import cache
+from importlib import invalidate_caches
 from pathlib import Path
 from types import ModuleType
 
 from ..definition import Study
 from ..errors import StudyError
 from ..paths import located
+from . import importing
+
+imported: set[str] = set()  # the user's modules that study files have brought in
 
 
 def is_study_file(asked: object) -> bool:
@@ -29,16 +33,15 @@ def studies_in_file(typed: str) -> list[Study]:
     return [replace(study, file=typed.strip()) for study in studies]
 
 
-@cache
 def executed(path: Path, code: bytes) -> ModuleType:
-    """As Python runs a script, but not as `__main__`, and once for each version of the file."""
+    """As Python runs a script, but not as `__main__`, and anew each time."""
     module = ModuleType(f"gpu_study_file_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # last: a vadd.py or random.py must hide no library
     try:
-        with redirect_stdout(sys.stderr):  # standard output is for the results
+        with fresh_imports(), redirect_stdout(sys.stderr):  # standard output is for the results
             exec(compile(code, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
@@ -46,3 +49,17 @@ def executed(path: Path, code: bytes) -> ModuleType:
         cause = error if isinstance(error, StudyError) else f"{type(error).__name__}: {error}"
         raise StudyError(f"{path.name}{''.join(lines[-1:])}: {cause}") from None
     return module
+
+
+@contextmanager
+def fresh_imports() -> Iterator[None]:
+    """A helper module may have been edited since a study file last imported it."""
+    importing.forget_users_modules(kept=sys.modules.keys() - imported)
+    invalidate_caches()
+    before, finder = set(sys.modules), importing.CurrentSourceFinder()
+    sys.meta_path.insert(0, finder)
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
+        imported.update(sys.modules.keys() - before)

@@ -33,3 +33,11 @@ def test_a_file_that_gives_no_study_is_refused_with_the_cause(tmp_path, text, ca
         (tmp_path / "mine.py").write_text(text)
     with pytest.raises(gs.StudyError, match=cause):
         find_studies([str(tmp_path / "mine.py")])
+
+
+def test_an_edited_helper_of_the_file_is_imported_anew(tmp_path):
+    file = tmp_path / "mine.py"
+    file.write_text("from its_sizes import N\n" + STUDY.format("one").replace("[1]", "[N]"))
+    for n in (1, 2):
+        (tmp_path / "its_sizes.py").write_text(f"N = {n}")
+        assert find_studies([file])[0].plan("default", None) == [{"n": [n]}]
