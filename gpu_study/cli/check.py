@@ -90,6 +90,7 @@ def blocks_of(case: "Row") -> list["Block"]:
 
 def doubts(case: "Row") -> list[str]:
     """Why a verdict is not what the speedup alone suggests."""
+    from ..opencl.pattern_names import SUBSTITUTE
     from ..store.intervals import SERIAL_BELOW
     from ..store.noise import DISTURBING, SIGNS
 
@@ -98,7 +99,7 @@ def doubts(case: "Row") -> list[str]:
         found.append("the speedup does not fit the number of kernels in flight")
     if case["speedup_limit"] < SERIAL_BELOW:
         found.append("one fused launch gains nothing either, so no pattern can")
-    if "substitute" in case["mechanism"]:
+    if SUBSTITUTE in case["mechanism"]:
         found.append(f"what ran: {case['mechanism']}")
     return found
 

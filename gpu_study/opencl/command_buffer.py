@@ -30,7 +30,8 @@ def has_command_buffers(device: cl.Device) -> bool:
         return False
     if supported := device_query(device, SUPPORTED_QUEUE_PROPERTIES):
         return bool(supported[0] & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE)
-    return bool(int.from_bytes(device_query(device, CAPABILITIES), "little") & OLD_OUT_OF_ORDER)
+    capabilities = int.from_bytes(device_query(device, CAPABILITIES), "little")
+    return bool(capabilities & OLD_OUT_OF_ORDER)
 
 
 @cache
@@ -53,9 +54,10 @@ class CommandBuffer:
 
     def record(self, launches: list[Launch]) -> None:
         """Record launches that do not wait for each other, and close the buffer."""
+        where = (self.handle, None, None)  # on the buffer's own queue, with no properties
+        unordered = (0, None, None, None)  # waits for no sync point, makes none, and is not mutable
         for launch in launches:
-            recorded = (self.handle, None, None, *launch.work, 0, None, None, None)
-            self.call("clCommandNDRangeKernelKHR", *recorded)
+            self.call("clCommandNDRangeKernelKHR", *where, *launch.work, *unordered)
         self.call("clFinalizeCommandBufferKHR", self.handle)
 
     def enqueue(self, with_event: bool) -> cl.Event | None:

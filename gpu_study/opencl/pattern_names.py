@@ -14,3 +14,4 @@ NAMES = [
 ]
 POOLS = {f"pool_{size}": size for size in (2, 4, 8, 16, 32, 64, 128)}
 IN_TURN = ["serial", "immediate_barrier", "in_order"]  # by design, each kernel waits for the last
+SUBSTITUTE = "(substitute)"  # in a stored `mechanism`: the runtime lacks what the pattern is for

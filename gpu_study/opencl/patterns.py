@@ -1,7 +1,6 @@
 """The ways to submit N independent kernels."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import cycle
 
@@ -11,85 +10,10 @@ from ..axes import choose
 from ..errors import Skip
 from .command_buffer import CommandBuffer
 from .device import Device
-from .engines import Engine, Part
 from .launching import Launch
 from .loader import LOADER, check, handle
-from .pattern_names import POOLS
-from .probe import describe
-
-
-@dataclass
-class Submission:
-    """`launch` submits all kernels; `prepare` must run before each launch, and is not timed."""
-
-    launch: Callable[[], object]
-    mechanism: str
-    prepare: Callable[[], None] = lambda: None
-    queues: list[cl.CommandQueue] = field(default_factory=list)
-    waits: bool = False  # `launch` returns only when the kernels have ended
-
-    @property
-    def busy_queues(self) -> list[cl.CommandQueue]:
-        """Those that are still to be waited for after `launch`."""
-        return [] if self.waits else self.queues
-
-
-class EventLaunch(Launch):
-    """A launch that makes an event when it is called."""
-
-    @classmethod
-    def like(cls, other: Launch) -> "EventLaunch":
-        return cls(other.queue, other.kernel, other.global_size, other.local_size, other.offset)
-
-    def __call__(self) -> None:
-        self.with_event()
-
-
-class BorrowedDevice(Device):
-    """Another program's context, with as much of a Device as the patterns need."""
-
-    def __init__(self, context: cl.Context) -> None:
-        self.context = context
-        self.info = describe(context.devices[0], 0)
-        self.queue = cl.CommandQueue(context, context.devices[0])
-        self.queues, self.held = [], []
-        self.engines = [engine for part in context.devices for engine in Part(part, []).engines()]
-        self.in_parts = self
-
-
-class Submitter:
-    """Makes a pattern's queues and launches, with or without events and profiling."""
-
-    def __init__(self, device: Device, events: bool = False, profiling: bool = False) -> None:
-        self.device, self.events, self.profiling = device, events or profiling, profiling
-        self.queues: list[cl.CommandQueue] = []
-
-    def queue(self, out_of_order: bool = False, engine: Engine | None = None) -> cl.CommandQueue:
-        out_of_order &= self.device.info.out_of_order
-        self.queues.append(self.device.new_queue(out_of_order, self.profiling, engine))
-        return self.queues[-1]
-
-    @property
-    def loose_queue(self) -> str:
-        return (
-            "out-of-order queue" if self.device.info.out_of_order else "in-order queue (substitute)"
-        )
-
-    def each(
-        self, kernels: Sequence[Launch], queues: list[cl.CommandQueue], then: Callable[..., object]
-    ) -> Callable[[], None]:
-        """Deal the kernels out to the queues, calling `then(queue)` after each."""
-        steps = []
-        for kernel, queue in zip(kernels, cycle(queues)):
-            placed = kernel.on(queue)
-            steps.append((placed.with_event if self.events else placed, queue))
-
-        def submit() -> None:
-            for launch, queue in steps:
-                launch()
-                then(queue)
-
-        return submit
+from .pattern_names import POOLS, SUBSTITUTE
+from .submitter import BorrowedDevice, EventLaunch, Submission, Submitter
 
 
 def serial(on: Submitter, kernels: Sequence[Launch]) -> Submission:
@@ -166,7 +90,7 @@ def held(on: Submitter, queue: cl.CommandQueue, groups: list[list[Launch]]) -> S
             for gate in gates:
                 gate.set_status(cl.command_execution_status.COMPLETE)
 
-    return Submission(submit, "held behind user events (substitute)")
+    return Submission(submit, f"held behind user events {SUBSTITUTE}")
 
 
 def flushed_once(on: Submitter, queue: cl.CommandQueue, kernels: list[Launch]) -> Submission:
@@ -177,7 +101,7 @@ def flushed_once(on: Submitter, queue: cl.CommandQueue, kernels: list[Launch]) -
         enqueue_all()
         queue.flush()
 
-    return Submission(submit, "one queue, flushed once (substitute)")
+    return Submission(submit, f"one queue, flushed once {SUBSTITUTE}")
 
 
 def multiple_queue(on: Submitter, kernels: Sequence[Launch]) -> Submission:

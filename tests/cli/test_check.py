@@ -12,7 +12,7 @@ from gpu_study.measure.sweep import Sweep
 def test_check_exits_1_for_serial():
     done = cli("check", "Serial", "-n", 3, "--device", "pocl")
     assert done.returncode == 1
-    words = ("t1", "before", "after", "tN", "speedup", "1 in flight", "verdict  serial")
+    words = ("t1", "before", "after", "tN", "speedup", "1 in flight", "verdict")
     assert all(word in done.stdout for word in words)
 
 

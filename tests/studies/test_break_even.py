@@ -86,3 +86,4 @@ def test_advice_from_disturbed_cases_says_so_wherever_it_is_given(tmp_path):
     cases = pools(tmp_path).cases.assign(noise="shared")
     for reading in (gs.findings.break_even, gs.findings.break_even_table, gs.findings.recipe):
         assert "disturbed" in repr(reading(cases))
+    assert "use one queue" not in gs.findings.break_even(cases)  # the load may have hidden a gain

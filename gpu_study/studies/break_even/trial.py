@@ -4,7 +4,8 @@ import math
 from dataclasses import replace
 
 from ...opencl.device import Device
-from ...opencl.patterns import Submitter, pool
+from ...opencl.patterns import pool
+from ...opencl.submitter import Submitter
 from ...trial import Trial
 from ..shared.busy import BareTasks, steps_for
 from . import KERNELS

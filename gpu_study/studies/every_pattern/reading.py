@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ...opencl.pattern_names import IN_TURN, POOLS
+from ...opencl.pattern_names import IN_TURN, POOLS, SUBSTITUTE
 from ...reading.cases import Data, Reading, best, reading_of
 from ...reading.caveats import axes_of
 from ...report.blocks import Code, Sentence, Table
@@ -72,7 +72,7 @@ def advice_by_setting(cases: pd.DataFrame) -> list[Advice]:
 def way_text(case: pd.Series) -> str:
     if case.pattern in POOLS:
         return f"{case.pattern} (a pool of {POOLS[case.pattern]} queues)"
-    return f"{case.pattern} (a substitute)" if "substitute" in case.mechanism else case.pattern
+    return f"{case.pattern} {SUBSTITUTE}" if SUBSTITUTE in case.mechanism else case.pattern
 
 
 def subject_of(advice: Advice, study: str) -> str:

@@ -52,7 +52,8 @@ def gaining(cases: pd.DataFrame, at_least: float = SERIAL_BELOW) -> pd.DataFrame
 
 def is_unsettled(cases: pd.DataFrame) -> bool:
     """Whether cases of which none clearly gains might still do so."""
-    return bool((cases.speedup >= SERIAL_BELOW).any() or (cases.rounds < 2).any())
+    in_doubt = (cases.rounds < 2) | cases.noise.map(is_disturbed).astype(bool)
+    return bool((in_doubt | (cases.speedup >= SERIAL_BELOW)).any())
 
 
 def simplest_of_best(cases: pd.DataFrame, way: str, simplest_first: Sequence[object]) -> pd.Series:

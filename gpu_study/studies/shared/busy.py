@@ -9,7 +9,8 @@ from ...measure.calibration import least_seconds
 from ...measure.checking import Wrong
 from ...opencl.device import Device
 from ...opencl.launching import Launch
-from ...opencl.patterns import Submission, submit
+from ...opencl.patterns import submit
+from ...opencl.submitter import Submission
 from ...resources import KERNELS
 from ...trial import Trial
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
+from ...opencl.pattern_names import SUBSTITUTE
 from ...reading.cases import Data
 from ...report.drawing import (
     LIMIT,
@@ -43,8 +44,8 @@ def pattern_label(cases: pd.DataFrame) -> str:
     """The pattern's name, and what really ran where the name does not say it."""
     pattern = cases.pattern.iloc[0]
     mechanism = next(iter(cases.mechanism.dropna()), "")
-    if "substitute" in mechanism:
-        return f"{pattern} (substitute)"
+    if SUBSTITUTE in mechanism:
+        return f"{pattern} {SUBSTITUTE}"
     told = mechanism and pattern in ("batched", "multiple_list", "multiple_engine")
     return f"{pattern} ({mechanism})" if told else pattern
 
