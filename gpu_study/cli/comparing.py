@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..store.collection import Entry
 
 PULL_REQUEST_ROWS = 40
+NO_FIGURE = "No case could be judged: the newest run has no undisturbed figure."
 
 threshold_option = click.option(
     "--threshold", default=THRESHOLD, show_default=True, help="The least change to count."
@@ -30,7 +31,7 @@ threshold_option = click.option(
 def compare(base: str, new: str, threshold: str, output_format: str) -> None:
     """Compare two runs. Exits 1 if a case got slower or broke, or NEW is unfinished."""
     from ..reading import comparison as reading
-    from ..report.blocks import Heading, Table
+    from ..report.blocks import Table
     from ..store import comparison
     from ..store.collection import entry_of
     from ..store.differences import differences
@@ -45,7 +46,7 @@ def compare(base: str, new: str, threshold: str, output_format: str) -> None:
     # The findings sum up the cases that are unfinished or left out, of which there may be hundreds.
     changed = reading.changed_cases(table[~table.verdict.isin(["unfinished", "missing"])])
     blocks = [
-        Heading(f"Comparison: {'failed' if failed else 'no verdict' if not_judged else 'passed'}"),
+        heading("Comparison", failed, not_judged),
         findings,
         fit_for(output_format, Table(changed)),
         fit_for(output_format, reading.differences(*runs)),
@@ -62,9 +63,7 @@ def compare(base: str, new: str, threshold: str, output_format: str) -> None:
         "cases": table,
     }
     emit(output_format, blocks, data)
-    if not_judged:
-        raise StudyError(not_judged)
-    sys.exit(FAILED if failed else FINE)
+    end(failed, not_judged)
 
 
 @click.command()
@@ -78,27 +77,40 @@ def history(runs: tuple[str, ...], threshold: str, output_format: str) -> None:
     unfinished.
     """
     from ..reading import history as reading
-    from ..report.blocks import Heading
     from ..store import history as histories
     from .output import emit
 
     table = histories.history(runs, threshold)
     alarms = histories.alarms(table)
+    failed = len(alarms) > 0
+    not_judged = "" if failed or histories.is_judged(table) else NO_FIGURE
     findings = reading.history(table)
     blocks = [
-        Heading(f"History: {'failed' if len(alarms) else 'passed'}"),
+        heading("History", failed, not_judged),
         findings,
         fit_for(output_format, reading.history_steps(table)),
     ]
     data = {
-        "passed": alarms.empty,
+        "passed": not (failed or not_judged),
         "findings": findings.splitlines(),
         "runs": table.loc[:, "run":"driver"].drop_duplicates("run"),
         "steps": table[table.step.notna()],
         "alarms": alarms,
     }
     emit(output_format, blocks, data)
-    sys.exit(FAILED if len(alarms) else FINE)
+    end(failed, not_judged)
+
+
+def heading(what: str, failed: bool, not_judged: str) -> "Block":
+    from ..report.blocks import Heading
+
+    return Heading(f"{what}: {'failed' if failed else 'no verdict' if not_judged else 'passed'}")
+
+
+def end(failed: bool, not_judged: str) -> None:
+    if not_judged:
+        raise StudyError(not_judged)
+    sys.exit(FAILED if failed else FINE)
 
 
 def described(entry: "Entry") -> dict[str, Any]:

@@ -64,7 +64,5 @@ def status_of(entries: list[Entry], pairs: list[Pair]) -> int:
         return FAILED
     if has_history(entries) and len(alarms(history(entry.run for entry in entries))):
         return FAILED
-    is_one_pair = len(entries) == 2 and tables
-    return (
-        NOT_JUDGED if not fleet.cases.any() or (is_one_pair and why_not_judged(tables[0])) else FINE
-    )
+    is_judged = fleet.held.any() or not tables or not all(map(why_not_judged, tables))
+    return FINE if is_judged and fleet.cases.any() else NOT_JUDGED

@@ -35,7 +35,10 @@ TOO_WIDE_FOR_SAME = 1.5
 FAILING = ("broke", UNFINISHED, "slower")  # the verdicts that fail a gate
 FIGURES = "base_seconds new_seconds ratio ratio_low ratio_high verdict detail clock".split()
 ABSENT = Outcome("absent")
-BY_THE_HOST, FAILED_IN_BOTH = "slower by the host's clock", "failed in both runs"  # in `detail`
+# Words in `detail` that the readings look for.
+BY_THE_HOST = "slower by the host's clock"
+FAILED_IN_BOTH = "failed in both runs"
+LOADED = "other load disturbed this case"
 
 
 class Pair(NamedTuple):
@@ -121,8 +124,8 @@ def judgements(
         drifted = drift_of([*pairs.values()], drift)
         for key, pair in pairs.items():
             width = margin(pair, drifted, len(shared))
-            doubt = doubt_about(before[key], after[key], pair.change)
-            by_clock[clock][key] = judge(pair, width, bar, doubt) | {"clock": clock}
+            disturbance = disturbance_of(before[key], after[key])
+            by_clock[clock][key] = judge(pair, width, bar, disturbance) | {"clock": clock}
     rows = by_clock["host"] | by_clock["device"]
     for key, row in rows.items():
         by_host = by_clock["host"][key]
@@ -161,25 +164,25 @@ def margin(pair: Pair, drift: float, cases: int) -> float:
     return float(stdtrit(freedom, 1 - FALSE_ALARM / 2 / cases)) * math.sqrt(variance)
 
 
-def doubt_about(old: Outcome, now: Outcome, change: float) -> tuple[str, bool]:
-    """What disturbed a case, and whether that rules out even `same`."""
+def disturbance_of(old: Outcome, now: Outcome) -> str:
     for name, side in (("new", now), ("base", old)):
         if side.disturbance:
-            return f"disturbed in the {name} run by {side.disturbance}", True
-    slow_side = now if change > 0 else old
-    return "other load disturbed this case" if slow_side.loaded else "", False
+            return f"disturbed in the {name} run by {side.disturbance}"
+    return ""
 
 
-def judge(pair: Pair, width: float, bar: float, doubt: tuple[str, bool]) -> Row:
-    change, (noise, is_void) = pair.change, doubt
+def judge(pair: Pair, width: float, bar: float, disturbance: str) -> Row:
+    row = {"base_seconds": pair.base.seconds, "new_seconds": pair.new.seconds}
+    if disturbance:
+        return row | {"verdict": "unclear", "detail": disturbance}
+    change = pair.change
+    slower_side = pair.new if change > 0 else pair.base
+    noise = LOADED if slower_side.loaded else ""
     if abs(change) - width > bar:
         verdict = "unclear" if noise else "slower" if change > 0 else "faster"
     else:
         narrow = width < max(bar, math.log(TOO_WIDE_FOR_SAME))
         verdict = "same" if abs(change) <= bar and narrow else "unclear"
-    row = {"base_seconds": pair.base.seconds, "new_seconds": pair.new.seconds}
-    if is_void:
-        return row | {"verdict": "unclear", "detail": noise}
     return row | {
         "ratio": math.exp(change),
         "ratio_low": math.exp(change - width),
@@ -212,7 +215,7 @@ def why_not_judged(table: pd.DataFrame) -> str:
     shared = table[table.clock.notna()]
     if shared.empty:
         return "The two runs have no measured case in common."
-    is_open = ~np.isfinite(shared.ratio_high) | shared.detail.str.startswith("other load")
+    is_open = ~np.isfinite(shared.ratio_high) | shared.detail.str.startswith(LOADED)
     if (is_open & (shared.verdict == "unclear")).all():
         return f"No case could be judged: {shared.detail.iloc[0]}."
     return ""

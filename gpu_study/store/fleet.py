@@ -38,13 +38,13 @@ def side_by_side(paths: Runs, per: str = "study") -> pd.DataFrame:
     on_cpu = np.array([entry.is_cpu for entry in entries])[rows.run]
     drift = np.where(on_cpu, CPU_DRIFT[0], GPU_DRIFT[0])
     by_host, by_device = (
-        against_peers(stacked.clocks[clock], peers, rows.loaded, drift).assign(clock=clock)
+        against_peers(stacked.clocks[clock], peers, drift).assign(clock=clock)
         for clock in ("host", "device")
     )
     enough = by_device.alike >= by_host.alike.clip(upper=LEAST_ALIKE)
     figures = by_device.where(by_device.seconds.notna() & enough, by_host)
 
-    is_loaded = rows.loaded & figures.outlier & (figures.relative_time > 1)
+    is_loaded = figures.loaded & figures.outlier & (figures.relative_time > 1)
     rows.loc[is_loaded, ["status", "detail"]] = DISTURBED, "other load"
     figures.loc[is_loaded, ["relative_time", "outlier"]] = np.nan, False
     most_run_it = by_host.seconds.notna().groupby(peers).transform("mean") > 0.5
@@ -68,9 +68,7 @@ def side_by_side(paths: Runs, per: str = "study") -> pd.DataFrame:
     return cases if per == "case" else per_study(cases)
 
 
-def against_peers(
-    times: pd.DataFrame, peers: pd.Series, loaded: pd.Series, drift: np.ndarray
-) -> pd.DataFrame:
+def against_peers(times: pd.DataFrame, peers: pd.Series, drift: np.ndarray) -> pd.DataFrame:
     """Each time over its peers' median, and the `limit` from which that ratio stands out."""
     gaps = times.cost - times.cost.groupby(peers).transform("median")
     alike = gaps.groupby(peers).transform("count")
@@ -79,8 +77,8 @@ def against_peers(
     noise = np.fmax(scatter * (1 + 3 / np.sqrt(alike)), np.fmax(times.wander, drift))
     bars = bars_for(gaps, peers, noise)
     # A disturbance slows some rounds. A slow card is slow in its quickest round too.
-    is_slow = (gaps > bars) & (gaps - times.lead > bars / 2) & (times.rounds > 1)
-    is_fast = (gaps < -bars) & (times.rounds > 1)
+    is_slow = (gaps > bars) & (gaps - times.lead > bars / 2)
+    is_fast = gaps < -bars
     return pd.DataFrame(
         {
             "seconds": times.seconds,
@@ -88,6 +86,7 @@ def against_peers(
             "limit": np.exp(bars).where(alike >= LEAST_ALIKE),
             "outlier": (is_slow | is_fast) & (alike >= LEAST_ALIKE),
             "alike": alike,
+            "loaded": times.loaded > 0,
         }
     )
 

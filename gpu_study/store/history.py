@@ -14,7 +14,7 @@ from .differences import differences
 from .folder import FAILURES
 from .frames import Run
 from .outcomes import UNFINISHED
-from .stack import DISTURBED, Stack, stack
+from .stack import CLOCKS, DISTURBED, Stack, stack
 from .steps import MEDIAN_COST, STAY, Series
 
 LEAST_RUNS = 2 * STAY
@@ -44,11 +44,12 @@ def history(runs: Runs, threshold: object = THRESHOLD) -> pd.DataFrame:
     )
     stacked = stack(entries)
     rows = stacked.rows
-    rows.loc[rows.loaded & (rows.status == "ok"), ["status", "detail"]] = DISTURBED, "other load"
     cards = pd.factorize(of_runs.card)[0][rows.run]
     tracing = Tracing(entries, stacked, bar)
     for places in rows.groupby([cards, rows.case]).indices.values():
         tracing.trace(places)
+    is_loaded = (rows.status == "ok") & pd.isna(tracing.clock) & (stacked.clocks["host"].loaded > 0)
+    rows.loc[is_loaded, ["status", "detail"]] = DISTURBED, "other load"
     return stacked.tidy(of_runs, **tracing.figures())
 
 
@@ -69,9 +70,8 @@ class Tracing:
             clock: times[["seconds", "cost", "scatter", "rounds", "wander"]].to_numpy()
             for clock, times in stacked.clocks.items()
         }
-        is_quiet = ~stacked.rows.loaded.to_numpy()
         self.has = {
-            clock: times.cost.notna().to_numpy() & is_quiet
+            clock: (times.cost.notna() & (times.loaded == 0)).to_numpy()
             for clock, times in stacked.clocks.items()
         }
         count = len(self.runs)
@@ -82,14 +82,16 @@ class Tracing:
 
     def trace(self, places: np.ndarray) -> None:
         """One case on one card: by the host's clock, until its runs have the device's."""
-        places = places[self.has["host"][places]]
-        on_device = places[self.has["device"][places]]
-        if len(places) and len(on_device) == len(places):
-            self.follow(places, "device")
-        elif len(places):
-            self.follow(places, "host")
-            if len(on_device) >= LEAST_RUNS and on_device[-1] in places[-STAY:]:
-                self.change_clocks(places[places >= on_device[0]], on_device)
+        on_host, on_device = (places[self.has[clock][places]] for clock in CLOCKS)
+        timed = np.union1d(on_host, on_device)
+        if not len(timed):
+            return
+        if len(on_device) == len(timed):
+            self.follow(on_device, "device")
+            return
+        self.follow(on_host, "host")
+        if len(on_device) >= LEAST_RUNS and on_device[-1] in timed[-STAY:]:
+            self.change_clocks(timed[timed >= on_device[0]], on_device)
 
     def change_clocks(self, since: np.ndarray, on_device: np.ndarray) -> None:
         if len(on_device) < MOSTLY * len(since):
@@ -102,7 +104,9 @@ class Tracing:
         later = since[since >= on_device[STAY]]
         self.step[later], self.stands[later] = np.nan, False
         self.follow(on_device, "device")
-        self.relative_time[on_device] *= np.median(by_host / self.relative_time[first])
+        scales = by_host / self.relative_time[first]
+        if not np.isnan(scales).all():
+            self.relative_time[on_device] *= np.nanmedian(scales)
 
     def follow(self, places: np.ndarray, clock: str) -> None:
         seconds, costs, scatters, rounds, wanders = self.times[clock][places].T
@@ -157,6 +161,11 @@ def broken(table: pd.DataFrame) -> pd.DataFrame:
     has_run = was_ever(earlier[earlier.status.isin(["ok", DISTURBED])])
     has_failed = was_ever(earlier[earlier.status.isin(FAILURES)])
     return stopped[has_run | (stopped.status.isin(FAILURES) & ~has_failed)]
+
+
+def is_judged(table: pd.DataFrame) -> bool:
+    """Whether the newest runs have any undisturbed figure. If not, no alarm is no all-clear."""
+    return bool(table.clock[newest_rows(table)].notna().any())
 
 
 def alarms(table: pd.DataFrame) -> pd.DataFrame:

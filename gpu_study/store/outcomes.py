@@ -34,6 +34,7 @@ class Timing(NamedTuple):
     scatter: float  # the standard deviation of the rounds' logarithms; NaN for one round
     rounds: int
     wander: float  # a standard deviation between runs that their rounds do not show
+    loaded: bool = False  # other load can make it look slower, but never faster
 
     @property
     def variance(self) -> float:
@@ -47,7 +48,6 @@ class Outcome(NamedTuple):
     clocks: Mapping[str, Timing] = {}
     amounts: Mapping[str, float] = {}
     disturbance: str = ""  # why its time carries no comparison
-    loaded: bool = False  # other load can make it look slower, but never faster
     whole: bool = True  # it has all of its rounds
 
 
@@ -57,11 +57,11 @@ def key_of(study: str, case: Case) -> Key:
 
 def outcomes(run: Run) -> dict[Key, Outcome]:
     """Every case that the run planned, begun or not."""
-    found = {}
+    found, on_cpu = {}, run.device["type"] == "cpu"
     for study, by_case in run.records.items():
         reader, rounds = run.reader(study), run.header["settings"]["rounds"]
         for records in by_case.values():
-            found[key_of(study, records[0]["case"])] = outcome(reader, records, rounds)
+            found[key_of(study, records[0]["case"])] = outcome(reader, records, rounds, on_cpu)
         for case in not_begun(run, study):
             found[key_of(study, case)] = Outcome(UNFINISHED, "it was not begun", whole=False)
     return found
@@ -77,7 +77,7 @@ def not_begun(run: Run, study: str) -> list[Case]:
     return [case for case in planned if tuple(case.values()) not in run.records[study]]
 
 
-def outcome(study: Study | None, records: list[Record], rounds: int) -> Outcome:
+def outcome(study: Study | None, records: list[Record], rounds: int, on_cpu: bool) -> Outcome:
     for record in records:
         if record["status"] != "ok":
             detail = record.get("detail", "")
@@ -94,13 +94,16 @@ def outcome(study: Study | None, records: list[Record], rounds: int) -> Outcome:
     whole = len(records) >= rounds
     facts = records[0].get("facts", {})
     amounts = {name: facts[name] for name in AMOUNTS if is_amount(facts.get(name))}
+    clocks = timings(Rounds(records), amounts.get("work", 1))
+    if "load" in signs:  # which is on the host's cores, so a GPU's own clock does not feel it
+        felt = clocks if on_cpu else ["host"]
+        clocks |= {clock: clocks[clock]._replace(loaded=True) for clock in felt}
     return Outcome(
         "ok",
         "" if whole else f"it has {len(records)} of {rounds} rounds",
-        timings(Rounds(records), amounts.get("work", 1)),
+        clocks,
         amounts,
         disturbance=" and ".join(SIGNS[sign] for sign in signs if sign in DISTURBING),
-        loaded="load" in signs,
         whole=whole,
     )
 

@@ -23,7 +23,7 @@ DISTURBED = "disturbed"  # a status beside those of an outcome
 
 
 class Stack(NamedTuple):
-    """Row for row: `rows` has `run` and `case` as numbers, `status`, `detail` and `loaded`."""
+    """Row for row: `rows` has `run` and `case` as numbers, `status` and `detail`."""
 
     rows: pd.DataFrame
     clocks: dict[str, pd.DataFrame]  # the fields of a Timing, empty where nothing may be compared
@@ -45,14 +45,14 @@ class Part(NamedTuple):
     """One run's share of a stack."""
 
     keys: list[Key]
-    states: list[tuple[str, str, bool]]
+    states: list[tuple[str, str]]
     times: dict[str, np.ndarray]
     units: dict[str, dict[str, Unit]]
 
 
 def stack(entries: Sequence[Entry]) -> Stack:
     cases: dict[Key, int] = {}
-    states: dict[tuple[str, str, bool], int] = {}  # few differ, so each is kept once
+    states: dict[tuple[str, str], int] = {}  # few differ, so each is kept once
     units: dict[str, dict[str, Unit]] = {}
     codes, times = [], []
     for number, part in enumerate(parts_of(entries)):
@@ -63,8 +63,7 @@ def stack(entries: Sequence[Entry]) -> Stack:
         codes.append(np.array([[number] * len(of_cases), of_cases, of_states], int))
         times.append(part.times)
     run, case, state = np.concatenate(codes, axis=1)
-    distinct = pd.DataFrame(list(states), columns=["status", "detail", "loaded"])
-    distinct = distinct.astype({"status": str, "detail": str, "loaded": bool})
+    distinct = pd.DataFrame(list(states), columns=["status", "detail"]).astype(str)
     rows = distinct.take(state).reset_index(drop=True).assign(run=run, case=case)
     clocks = {
         clock: pd.DataFrame(np.concatenate([own[clock] for own in times]), columns=Timing._fields)
@@ -98,7 +97,7 @@ def settle_in() -> None:
 def part_of(named: RunLike) -> Part:
     run = load(named)
     found = outcomes(run)
-    states = [(status_of(one), one.disturbance or one.detail, one.loaded) for one in found.values()]
+    states = [(status_of(one), one.disturbance or one.detail) for one in found.values()]
     times = {clock: timings_by(clock, found.values()) for clock in CLOCKS}
     return Part(list(found), states, times, units_of(run))
 

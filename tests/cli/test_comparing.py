@@ -31,6 +31,13 @@ def test_compare_does_not_pass_what_it_cannot_judge(tmp_path, case, rounds, why)
         command("compare", base, FROZEN)
 
 
+def test_history_does_not_pass_a_night_that_was_wholly_disturbed(tmp_path):
+    for night, case in enumerate([1, 1, 1, 1, {"host": 1, "shared": 1}]):
+        stored(tmp_path / str(night), {1: case}, night)
+    with pytest.raises(gs.StudyError, match="no undisturbed figure"):
+        command("history", tmp_path)
+
+
 @pytest.fixture
 def nights(tmp_path):
     cases = [f"{ATTACK} {number}" for number in range(100)]

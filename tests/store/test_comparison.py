@@ -136,6 +136,14 @@ def test_other_load_excuses_only_the_slower_side(compared):
     assert list(table.verdict) == ["unclear", "slower"]
 
 
+@pytest.mark.parametrize(("kind", "verdict"), [("gpu", "slower"), ("cpu", "unclear")])
+def test_load_on_the_host_does_not_excuse_a_gpus_own_clock(compared, kind, verdict):
+    table = compared(
+        {1: {"host": 1, "device": 1}}, {1: {"host": 2, "device": 2, **LOADED}}, type=kind
+    )
+    assert table.verdict.item() == verdict
+
+
 def test_calibrated_work_is_compared_per_unit(compared):
     table = compared(*({1: {"host": 1, "facts": {"work": work}}} for work in (200, 100)))
     assert list(table[["ratio", "verdict"]].iloc[0]) == [2, "slower"]

@@ -38,6 +38,11 @@ def test_every_node_of_a_slow_batch_is_named(tmp_path, nodes, slow):
     assert list(gs.side_by_side(tmp_path).outlier) == [node < slow for node in range(nodes)]
 
 
+def test_runs_of_one_round_still_show_a_slow_node(tmp_path):
+    runs = [stored(tmp_path / str(n), {1: time}, rounds=1) for n, time in enumerate([1, 1.01, 2])]
+    assert list(gs.side_by_side(runs).outlier) == [False, False, True]
+
+
 def test_only_like_devices_are_held_against_each_other(tmp_path):
     fleet(tmp_path, 3, 5, 0.005, lambda *_: 1)
     stored(tmp_path / "other", dict.fromkeys(range(1, 6), 9), name="Other card")

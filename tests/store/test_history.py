@@ -83,6 +83,12 @@ def test_disturbed_nights_make_no_step(tmp_path, sign):
     assert table.relative_time[table.status == "disturbed"].isna().sum() == 4
 
 
+def test_a_gpus_step_is_found_on_a_host_that_is_always_busy(tmp_path):
+    busy = {"host": 9, "wall": 0.1, "other_load": 0.05}
+    table = gs.history(nights(tmp_path, [busy | {"device": time} for time in (1, 1, 1, 2, 2)]))
+    assert steps(table) == [("night3", 2)] and set(table.status) == {"ok"}
+
+
 def test_a_series_goes_by_the_devices_clock_and_gaining_that_clock_is_no_step(tmp_path):
     def night(number):
         host = 6 if number < 2 else 9
