@@ -44,7 +44,7 @@ def test_every_tiling_is_right_and_writes_only_its_own_scratch(device):
     if device.info.is_cpu and device.info.platform.startswith("Intel"):
         pytest.skip("slow to compile here; PoCL runs the same shapes")
     shapes = [*tilings.GPU_TILINGS, *tilings.FEW_REGISTER_TILINGS, tilings.SMALL_GROUP_TILING]
-    shapes += [tilings.CpuBlocks(2, 4), tilings.CpuBlocks(4, 16)]
+    shapes += [tilings.CpuBlocks(2, 4, 24), tilings.CpuBlocks(4, 16, 96)]
     shapes += tilings.TENSOR_TILINGS if gemm.has_tensor_cores(device) else []
     for shape in shapes:
         for n in (1, 131, 132):

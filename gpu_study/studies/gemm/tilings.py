@@ -140,13 +140,13 @@ class GpuBlocks:
 
 @dataclass
 class CpuBlocks:
-    """A tile is six rows of C, each held in that many vectors."""
+    """A work-item does a block of tiles. A tile is six rows of C, of that many vectors each."""
 
     vectors: int
     lanes: int
+    block_rows: int
 
     ROWS = 6
-    BLOCK_ROWS = 48
     BLOCK_COLS = 64
     PACKED_ROWS = 16
 
@@ -170,13 +170,13 @@ class CpuBlocks:
             "ROWS": self.ROWS,
             "COLS": self.cols,
             "LANES": self.lanes,
-            "BLOCK_ROWS": self.BLOCK_ROWS,
+            "BLOCK_ROWS": self.block_rows,
             "BLOCK_COLS": self.BLOCK_COLS,
             "PACKED_ROWS": self.PACKED_ROWS,
         }
         pack = device.kernel(source, "pack", m.b, m.scratch[0], n, **shape)
         multiply = device.kernel(source, "multiply", m.a, m.scratch[0], m.c, n, **shape)
-        blocks = (math.ceil(m.n / self.BLOCK_ROWS), math.ceil(m.n / self.BLOCK_COLS))
+        blocks = (math.ceil(m.n / self.block_rows), math.ceil(m.n / self.BLOCK_COLS))
         return [
             device.launcher(pack, math.ceil(m.n / self.PACKED_ROWS), 1),
             device.launcher(multiply, blocks, (1, 1)),
@@ -278,7 +278,8 @@ def per_element_tilings(info: DeviceInfo, shares_tiles: bool) -> list[PerElement
 def blocked_tilings(device: Device) -> Sequence[Tiling]:
     info = device.info
     if info.is_cpu:
+        block_rows = 96 if info.cores <= 8 else 24  # tall blocks reuse more, but there are fewer
         # Two vectors to a row fill 16 registers, and four 32. No query says which there are.
-        return [CpuBlocks(vectors, vector_lanes(device)) for vectors in (2, 4)]
+        return [CpuBlocks(vectors, vector_lanes(device), block_rows) for vectors in (2, 4)]
     tilings = FEW_REGISTER_TILINGS if info.ways.few_registers else GPU_TILINGS
     return [one for one in tilings if one.items <= info.max_group_size] or [SMALL_GROUP_TILING]
