@@ -76,7 +76,7 @@ void multiply(global const uint4 *restrict a, global const uint4 *restrict b,
                 }
             }
         EACH_INSTRUCTION sums[i][j][h][id] += large[i][j][h] + (1 / LOW_SCALE) * small[i][j][h];
-        // Or the compiler moves the sums into registers after all, and loses a quarter of the speed.
+        // Without this the compiler moves the sums into registers, and runs short of them.
         __asm__ volatile("" ::: "memory");
     }
 
