@@ -57,8 +57,8 @@ def rows(info: DeviceInfo) -> Iterator[Row]:
             runs.append(gs.run(*studies, planted, axes=AXES | sizes, **options))
             workers.warm.pop().stop()  # real runs do not share a process
     pairs = [pair[::-1] if number % 2 else pair for number, pair in enumerate(pairwise(runs))]
-    table = pd.concat(gs.compare(*pair) for pair in pairs).dropna(subset="ratio")
-    same = table[table.study != "planted"]
+    table = pd.concat(gs.compare(*pair) for pair in pairs)
+    same = table[table.study != "planted"].dropna(subset="ratio")
     wolves = 100 * same.verdict.isin(["faster", "slower"]).mean()
     what = f"identical runs: called changed, of {len(same):,} cases"
     yield Row(what, wolves, "%", target=2 if info.is_cpu else 1, goal="at most")

@@ -35,12 +35,13 @@ def changed_cases(table: pd.DataFrame) -> pd.DataFrame:
     listed = table[~is_dull | is_large_but_unclear(table) | is_slower_by_host(table)]
     listed = listed.sort_values("ratio", key=lambda ratios: -np.log(ratios).abs(), kind="stable")
     changed = pd.concat(listed[listed.verdict == verdict] for verdict in WORST_FIRST)
-    return changed[["verdict", "study"]].assign(
+    worded = changed[["verdict", "study"]].assign(
         case=case_names(changed),
         ratio=with_interval(changed, "ratio"),
         clock=changed.clock,
         detail=changed.detail.map(reason),
     )
+    return worded if worded.detail.any() else worded.drop(columns="detail")
 
 
 def what_changed(table: pd.DataFrame) -> Iterator[str]:

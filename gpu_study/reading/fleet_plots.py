@@ -8,7 +8,6 @@ from .comparison_plots import ratio_axis, strips
 
 __all__ = ["side_by_side"]
 
-NAMES_IN_A_ROW = 2
 NAME_CHARACTERS = 16
 
 
@@ -34,8 +33,8 @@ def side_by_side(table: pd.DataFrame) -> Plot:
             )
     worst_first = table[table.outlier].assign(shown=shown).sort_values("shown", ascending=False)
     for study, runs in worst_first.groupby("study"):
-        names = runs.label.str.slice(0, NAME_CHARACTERS).drop_duplicates()
-        text = ", ".join(names[:NAMES_IN_A_ROW]) + ", …" * (len(names) > NAMES_IN_A_ROW)
+        more = f" and {len(runs) - 1} more" if len(runs) > 1 else ""
+        text = runs.label.iloc[0][:NAME_CHARACTERS] + more
         rightmost = shown[table.study == study].max()
         label_beside(axes, text, (rightmost, heights[runs.index[0]]), gap=5)
     ratio_axis(axes, "time / median of like devices")

@@ -27,6 +27,7 @@ __all__ = ["history"]
 MOST_CARDS = 4
 MOST_LINES = 6
 MOST_MARKERS = 60
+REST = "cases with no line: median, and nine in ten"
 
 
 @styled()
@@ -60,9 +61,7 @@ def draw_card(axes: Axes, table: pd.DataFrame, marks: dict[str, int]) -> None:
     lines = lines_of(table, case)
     others = table[~case.isin([number for _, numbers in lines for number in numbers])]
     if len(others):
-        kind = "other cases" if lines else "all cases"
-        label = f"{kind}: median, and nine in ten"
-        draw_band(axes, others, 0.05, label, color=GREY, marker="")
+        draw_band(axes, others, 0.05, REST, color=GREY, marker="")
     for label, numbers in lines:
         rows = table[case.isin(numbers)]
         mark = numbered_mark(marks.setdefault(label, len(marks)))
