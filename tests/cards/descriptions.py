@@ -66,7 +66,7 @@ class Card:
         }
 
 
-def amd(name, board, device_id, wavefront, memory, **facts):
+def amd(name, board, device_id, bus, wavefront, memory, **facts):
     return Card(
         platform="AMD Accelerated Parallel Processing",
         target=name.split(":")[0],
@@ -81,7 +81,7 @@ def amd(name, board, device_id, wavefront, memory, **facts):
         pipes=True,
         own_queries={
             0x4034: uint(device_id),
-            0x4037: uint(1) + bytes(17) + bytes([0xC1, 0, 0]),  # on PCIe: bus, slot, function
+            0x4037: uint(1) + bytes(17) + bytes([bus, 0, 0]),  # on PCIe: bus, slot, function
             0x4038: text(board),
             0x4043: uint(wavefront),
         },
@@ -89,7 +89,7 @@ def amd(name, board, device_id, wavefront, memory, **facts):
     )
 
 
-def intel(name, device_id, eus_per_core, sub_group_sizes, families, **facts):
+def intel(name, device_id, bus, eus_per_core, sub_group_sizes, families, **facts):
     records = [
         struct.pack("=QQI64s4x", 3, 1 << 8 if family == "bcs" else 0, count, family.encode())
         for family, count in families.items()
@@ -103,7 +103,7 @@ def intel(name, device_id, eus_per_core, sub_group_sizes, families, **facts):
         "cl_intel_command_queue_families cl_intel_device_attribute_query cl_khr_pci_bus_info",
         own_queries={
             0x4108: ulong(*sub_group_sizes),
-            0x410F: uint(0, 3, 0, 0),
+            0x410F: uint(0, bus, 0, 0),
             0x418B: b"".join(records),
             0x4251: uint(device_id),
             0x4254: uint(eus_per_core),
@@ -113,7 +113,7 @@ def intel(name, device_id, eus_per_core, sub_group_sizes, families, **facts):
     )
 
 
-def nvidia(name, major, minor, memory, **facts):
+def nvidia(name, major, minor, bus, memory, **facts):
     return Card(
         platform="NVIDIA CUDA",
         target=f"sm_{major}{minor}",
@@ -129,7 +129,7 @@ def nvidia(name, major, minor, memory, **facts):
             0x4001: uint(minor),
             0x4002: uint(65536),  # registers
             0x4003: uint(32),
-            0x4008: uint(0xE7),  # bus
+            0x4008: uint(bus),
             0x4009: uint(0),
         },
         **facts,
@@ -141,6 +141,7 @@ CARDS = {
         "gfx90a:sramecc+:xnack-",
         "AMD Instinct MI250X/MI250",
         device_id=0x740C,
+        bus=0xC1,
         wavefront=64,
         units=104,
         clock=1700,
@@ -151,6 +152,7 @@ CARDS = {
         "gfx1100",
         "Radeon RX 7900 XTX",
         device_id=0x744C,
+        bus=0x0B,
         wavefront=32,
         units=48,
         clock=2371,
@@ -161,6 +163,7 @@ CARDS = {
         "Intel(R) Arc(TM) A380 Graphics",
         target="acm-g11",
         device_id=0x56A5,
+        bus=0x03,
         eus_per_core=16,
         sub_group_sizes=[8, 16, 32],
         families={"ccs": 1, "bcs": 1},
@@ -174,6 +177,7 @@ CARDS = {
         "Intel(R) Data Center GPU Max 1550",
         target="pvc",
         device_id=0x0BD5,
+        bus=0x18,
         eus_per_core=8,
         sub_group_sizes=[16, 32],
         families={"ccs": 4, "bcs": 1},
@@ -189,6 +193,7 @@ CARDS = {
         "NVIDIA GeForce GTX 1060 3GB",
         major=6,
         minor=1,
+        bus=0xE7,
         units=9,
         clock=1708,
         memory=3 * GIB,
@@ -199,6 +204,7 @@ CARDS = {
         "NVIDIA H100 80GB HBM3",
         major=9,
         minor=0,
+        bus=0xE8,
         units=132,
         clock=1980,
         memory=79 * GIB,
@@ -210,7 +216,7 @@ CARDS = {
         target="",
         name="Tiny GPU",
         vendor_id=0x1234,
-        version="OpenCL 3.0",
+        version="OpenCL 3.0 ",
         extensions="cl_khr_subgroups",
         units=2,
         clock=0,

@@ -6,7 +6,8 @@ It lies below pyopencl, so the product runs unchanged, in its own worker.
 import ctypes
 import json
 import os
-from ctypes import CFUNCTYPE, c_int, c_size_t, c_uint, c_uint64, c_void_p
+from ctypes import CFUNCTYPE, byref, c_int, c_size_t, c_uint, c_uint64, c_void_p
+from enum import IntEnum
 from functools import cache
 from inspect import signature
 from itertools import count, takewhile
@@ -28,23 +29,44 @@ VENDORS_QUERIES = range(0x4000, 0x5000)
 WITHOUT_PTX = (
     "#define __asm__ asm\n#define asm(...)\n#define volatile(...)\nconstant int asm = 0;\n"
 )
-# Intel's CPU runtime lacks the sub-group functions of pipes. With sub-groups of one it needs none.
-SUB_GROUPS_OF_ONE = """
-#define get_sub_group_size() 1u
-#define get_max_sub_group_size() 1u
-#define get_sub_group_local_id() 0u
-#define get_sub_group_id() ((uint)get_local_id(0))
-#define get_num_sub_groups() ((uint)get_local_size(0))
-#define sub_group_broadcast(value, lane) (value)
-#define sub_group_barrier(fence) ((void)0)
-#define sub_group_reserve_read_pipe reserve_read_pipe
-#define sub_group_reserve_write_pipe reserve_write_pipe
-#define sub_group_commit_read_pipe commit_read_pipe
-#define sub_group_commit_write_pipe commit_write_pipe
+# Intel's CPU runtime lacks the pipe functions of sub-groups, and miscompiles those of work-groups
+# inside a loop. So one work-item acts for its team.
+TEAM_PIPE_FUNCTIONS = "".join(
+    f"""
+#define {team}_reserve_{way}_pipe(p, n) ({{ reserve_id_t id_; ulong *bits_ = (ulong *)&id_; \\
+    if (!{lane}) id_ = reserve_{way}_pipe(p, n); *bits_ = {team}_broadcast(*bits_, 0); id_; }})
+#define {team}_commit_{way}_pipe(p, id) \\
+    ({team}_barrier(CLK_GLOBAL_MEM_FENCE), {lane} ? (void)0 : commit_{way}_pipe(p, id))
 """
-PRELUDE = {"gfx": SUB_GROUPS_OF_ONE, "sm_": WITHOUT_PTX}.get(CARD.target[:3], "")
+    for team, lane in (("work_group", "get_local_id(0)"), ("sub_group", "get_sub_group_local_id()"))
+    for way in ("read", "write")
+)
+PRELUDE = {"gfx": TEAM_PIPE_FUNCTIONS, "sm_": WITHOUT_PTX}.get(CARD.target[:3], "")
 
-kept, contexts, tiles, sources = [], [], set(), {}
+kept, contexts, tiles, sources, last_queues = [], [], set(), {}, {}
+
+
+class Call(IntEnum):
+    """Places in the dispatch table of cl_icd.h."""
+
+    PLATFORM_INFO = 1
+    DEVICE_INFO = 3
+    CREATE_CONTEXT = 4
+    RETAIN_CONTEXT = 6
+    CONTEXT_INFO = 8
+    CREATE_BUFFER = 14
+    CREATE_PROGRAM = 26
+    BUILD_PROGRAM = 30
+    KERNEL_INFO = 39
+    KERNEL_LIMITS = 40
+    EVENT_INFO = 42
+    FLUSH = 46
+    LAUNCH = 59
+    CREATE_SUB_DEVICES = 93
+    MARKER = 105
+    EXTENSION_FUNCTION = 107
+    CREATE_QUEUE = 123
+    CREATE_PIPE = 124
 
 
 class Refused(Exception):
@@ -111,14 +133,14 @@ def asked(place, thing, key):
     return value.raw
 
 
-@replaces(1)
+@replaces(Call.PLATFORM_INFO)
 def platform_info(real, platform, key: c_uint, size, value, size_out):
     if key == cl.platform_info.NAME:
         return answer(text(CARD.platform), value, size_out)
     return real(platform, key, size, value, size_out)
 
 
-@replaces(3)
+@replaces(Call.DEVICE_INFO)
 def device_info(real, device, key: c_uint, size, value, size_out):
     if device in tiles and key == cl.device_info.PARTITION_PROPERTIES:
         return answer(ulong(0), value, size_out)
@@ -129,7 +151,7 @@ def device_info(real, device, key: c_uint, size, value, size_out):
     return real(device, key, size, value, size_out)
 
 
-@replaces(93)
+@replaces(Call.CREATE_SUB_DEVICES)
 def create_sub_devices(real, device, properties, room: c_uint, made, count_out):
     """A core of the CPU stands for each tile."""
     if CARD.tiles == 1:
@@ -140,18 +162,20 @@ def create_sub_devices(real, device, properties, room: c_uint, made, count_out):
     return status
 
 
-@replaces(4, makes_object=True)
+@replaces(Call.CREATE_CONTEXT, makes_object=True)
 def create_context(real, properties, devices_count: c_uint, devices, notify, data, status):
     """We hold each context too, so its count of holders tells whether the program still does."""
-    holders = [asked(8, one, cl.context_info.REFERENCE_COUNT)[0] for one in contexts]
+    holders = [
+        asked(Call.CONTEXT_INFO, one, cl.context_info.REFERENCE_COUNT)[0] for one in contexts
+    ]
     if CARD.exclusive and max(holders, default=1) > 1:
         raise Refused(STATUS.INVALID_DEVICE)
     contexts.append(real(properties, devices_count, devices, notify, data, status))
-    driver(6, contexts[-1])
+    driver(Call.RETAIN_CONTEXT, contexts[-1])
     return contexts[-1]
 
 
-@replaces(123, makes_object=True)
+@replaces(Call.CREATE_QUEUE, makes_object=True)
 def create_queue(real, context, device, properties, status):
     listed = (words_at(properties + 16 * pair, 2) for pair in count()) if properties else ()
     wanted = dict(takewhile(lambda pair: pair[0], listed))
@@ -166,7 +190,7 @@ def create_queue(real, context, device, properties, status):
     return real(context, device, ulong(cl.queue_properties.PROPERTIES, flags, 0), status)
 
 
-@replaces(14, makes_object=True)
+@replaces(Call.CREATE_BUFFER, makes_object=True)
 def create_buffer(real, context, flags, size, host, status):
     if size > CARD.max_allocation:
         raise Refused(STATUS.INVALID_BUFFER_SIZE)
@@ -175,16 +199,16 @@ def create_buffer(real, context, flags, size, host, status):
 
 @CFUNCTYPE(c_void_p, *[c_uint64] * 6)
 def create_nvidias_buffer(context, flags, location, size, host, status):
-    return driver(14, context, flags, size, host, status, returns=c_void_p)
+    return driver(Call.CREATE_BUFFER, context, flags, size, host, status, returns=c_void_p)
 
 
-@replaces(107, makes_object=True)
+@replaces(Call.EXTENSION_FUNCTION, makes_object=True)
 def extension_function(real, platform, name):
     is_offered = ctypes.string_at(name) == b"clCreateBufferNV" and "_nv_" in CARD.extensions
     return ctypes.cast(create_nvidias_buffer, c_void_p).value if is_offered else None
 
 
-@replaces(124, makes_object=True)
+@replaces(Call.CREATE_PIPE, makes_object=True)
 def create_pipe(real, context, flags, packet_size: c_uint, packets: c_uint, properties, status):
     if not CARD.pipes:
         raise Refused(STATUS.INVALID_OPERATION)
@@ -193,25 +217,26 @@ def create_pipe(real, context, flags, packet_size: c_uint, packets: c_uint, prop
     return real(context, flags, packet_size, packets, properties, status)
 
 
-@replaces(26, makes_object=True)
+@replaces(Call.CREATE_PROGRAM, makes_object=True)
 def create_program(real, context, parts: c_uint, strings, lengths, status):
     sizes = words_at(lengths, parts) or [0] * parts
     pieces = zip(words_at(strings, parts), sizes, strict=True)
     source = b"".join(ctypes.string_at(start, size or -1) for start, size in pieces)
     for_cpu = PRELUDE.encode() + source
-    program = real(context, 1, ctypes.byref(ctypes.c_char_p(for_cpu)), None, status)
+    program = real(context, 1, byref(ctypes.c_char_p(for_cpu)), None, status)
     sources[program] = source.decode()
     return program
 
 
-@replaces(30)
+@replaces(Call.BUILD_PROGRAM)
 def build_program(real, program, devices_count: c_uint, devices, given, notify, data):
     options = ctypes.string_at(given).decode() if given else ""
     log("program", source=sources[program], options=options)
-    return real(program, devices_count, devices, given, notify, data)
+    quickly = f"{options} -cl-opt-disable" if CARD.target else options
+    return real(program, devices_count, devices, quickly.encode(), notify, data)
 
 
-@replaces(40)
+@replaces(Call.KERNEL_LIMITS)
 def kernel_limits(real, kernel, device, key: c_uint, size, value, size_out):
     """NVIDIA's driver answers 256 for every kernel, though it launches larger groups."""
     status = real(kernel, device, key, size, value, size_out)
@@ -220,13 +245,25 @@ def kernel_limits(real, kernel, device, key: c_uint, size, value, size_out):
     return status
 
 
-@replaces(59)
+@replaces(Call.LAUNCH)
 def launch(real, queue, kernel, rank: c_uint, offset, extent, group, waits: c_uint, events, event):
-    name = asked(39, kernel, cl.kernel_info.FUNCTION_NAME).split(b"\0")[0].decode()
+    name = asked(Call.KERNEL_INFO, kernel, cl.kernel_info.FUNCTION_NAME).split(b"\0")[0].decode()
     items, group_items = prod(words_at(extent, rank)), prod(words_at(group, rank))
     if group_items > CARD.largest_group:
         raise Refused(STATUS.INVALID_WORK_GROUP_SIZE)
-    kinds = [asked(48, one, cl.event_info.COMMAND_TYPE)[:4] for one in words_at(events, waits)]
+    kinds = [
+        asked(Call.EVENT_INFO, one, cl.event_info.COMMAND_TYPE)[:4]
+        for one in words_at(events, waits)
+    ]
     is_held = uint(cl.command_type.USER) in kinds
     log("launch", kernel=name, groups=items // group_items, group=group_items, is_held=is_held)
+    if name == "peak" and CARD.target:
+        extent = group or ulong(1)  # a real card's fill of arithmetic is too much for two cores
+    last_queues[name] = queue
+    if name == "consume":
+        # Two cores cannot hold both kernels of a GPU's stream, so the producer goes first.
+        produced = c_void_p()
+        driver(Call.MARKER, last_queues["produce"], 0, None, byref(produced))
+        driver(Call.FLUSH, last_queues["produce"])
+        waits, events = 1, byref(produced)
     return real(queue, kernel, rank, offset, extent, group, waits, events, event)
