@@ -16,15 +16,21 @@ from gpu_study.host import usable_cores
 from gpu_study.measure.drivers import installed_drivers
 from gpu_study.studies.pipes import PACKET_BYTES
 
-MEASURING = "import gpu_study, json, sys; gpu_study.run(**json.loads(sys.argv[1]))"
+# Cards that run side by side disturb each other, and their times do not matter.
+MEASURING = """
+import json, sys
+import gpu_study.measure.sweep
+
+gpu_study.measure.sweep.MORE_TRIES = 0
+gpu_study.run(**json.loads(sys.argv[1]))
+"""
 
 
 def small_axes(card):
     axes = {"size": "16K", "submission.n": 2, "latency.n": 2, "gemm.n": 72}
     axes |= {"break_even.duration_us": 10, "break_even.queues": 2}
     axes["dtype"] = list(PACKET_BYTES)[list(CARDS).index(card) % len(PACKET_BYTES)]
-    if CARDS[card].target:  # the copy behind the memory's peak is several times its cache
-        axes["peak.unit"] = ["fp32", "tensor"]
+    axes["peak.unit"] = ["fp32", "tensor"]  # `memory` is the pipes' copy, at a far larger size
     if card == "arc":  # more blocks than it holds work-groups
         axes |= {"streaming.size": "2M", "streaming.capacity": ["2M", "8M"]}
     return axes

@@ -125,8 +125,8 @@ def test_every_planned_size_fits_the_memory(visits, device, monkeypatch, card, l
 
     monkeypatch.setattr(device, "info", info)
     monkeypatch.setattr(device, "require", require)
-    for name in ("overlap", "pipes", "streaming", "vadd", "gemm"):
-        for case in list_cases(BUILT_IN[name], {}, profile, info):
+    for name in ("overlap", "pipes", "streaming", "vadd", "gemm", "peak"):
+        for case in list_cases(BUILT_IN[name], {"unit": ["memory"]}, profile, info):
             with pytest.raises((Fits, Skip)):
                 BUILT_IN[name].build(device, **case)
 
