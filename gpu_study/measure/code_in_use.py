@@ -18,7 +18,7 @@ def texts_used() -> list[Text]:
     texts = [("module", name, text) for name, text in importing.users_texts.items()]
     for program in programs.built:
         texts += [("kernel", name, text) for name, text in program.files.items()]
-        texts.append(("options", next(iter(program.files)), program.options))
+        texts.append(("options", next(iter(program.files), "source"), program.options))
     return list(dict.fromkeys(texts))
 
 

@@ -49,12 +49,10 @@ class Bench:
         phases.after_launches = self.watch.note_clock
 
     def run(self, job: Job) -> Outcome:
-        began, shared = time.monotonic(), self.watch.is_shared()
+        began, was_shared = time.monotonic(), self.watch.is_shared()
         # What was calibrated beside another process serves only rounds that are marked anyway.
-        given = job.provisional | job.calibration if shared else job.calibration
-        self.device.calibration = dict(given)
-        programs.built.clear()
-        phases.enter("set-up")
+        given = (job.provisional if was_shared else {}) | job.calibration
+        self.begin_case(given)
         try:
             record = self.attempt(job)
             self.end_case()
@@ -64,16 +62,26 @@ class Bench:
             return Outcome(record, texts_used(), is_sound=False)
         self.load.look(job.runner_seconds)
         sensors = self.watch.sensors()
-        shared = self.watch.is_shared() or shared
+        is_shared = self.watch.is_shared() or was_shared
         found = {key: value for key, value in self.device.calibration.items() if key not in given}
-        notes: Record = {"calibration": found}
         if record["status"] == "ok":
-            record["wall"] = round(time.monotonic() - began, 3)
             other_load, _ = self.load.since(-2)
-            notes |= {"other_load": round(other_load, 3), "sensors": sensors, "shared": shared}
-        elif shared:
-            notes = {}
-        return Outcome(record | {key: note for key, note in notes.items() if note}, texts_used())
+            notes = {
+                "wall": round(time.monotonic() - began, 3),
+                "other_load": round(other_load, 3),
+                "sensors": sensors,
+                "shared": is_shared,
+                "calibration": found,
+            }
+            record |= {key: note for key, note in notes.items() if note}
+        elif found and not is_shared:
+            record["calibration"] = found
+        return Outcome(record, texts_used())
+
+    def begin_case(self, calibration: dict[str, Any]) -> None:
+        self.device.calibration = dict(calibration)
+        programs.built.clear()
+        phases.enter("set-up")
 
     def attempt(self, job: Job) -> Record:
         try:
@@ -148,8 +156,7 @@ def run_job(job: Job) -> Outcome:
 def set_up(job: Job) -> Outcome:
     """Only prepare a case, to learn what code it would measure."""
     assert bench
-    bench.device.calibration = job.provisional | job.calibration
-    programs.built.clear()
+    bench.begin_case(job.provisional | job.calibration)
     try:
         bench.trial(job.study, job.case)
     except Skip:

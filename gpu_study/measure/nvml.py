@@ -10,13 +10,13 @@ import pynvml
 BUSY_PERCENT = 10  # a desktop at rest stays far below
 RECENT = 1.0  # seconds; the driver samples a few times in each
 THROTTLES = {
-    pynvml.nvmlClocksThrottleReasonSwPowerCap: "power cap",
-    pynvml.nvmlClocksThrottleReasonSwThermalSlowdown: "heat",
-    pynvml.nvmlClocksThrottleReasonHwThermalSlowdown: "heat",
-    pynvml.nvmlClocksThrottleReasonHwPowerBrakeSlowdown: "power brake",
-    pynvml.nvmlClocksThrottleReasonHwSlowdown: "hardware slowdown",
-    pynvml.nvmlClocksThrottleReasonApplicationsClocksSetting: "set clocks",
-    pynvml.nvmlClocksThrottleReasonSyncBoost: "sync boost",
+    pynvml.nvmlClocksEventReasonSwPowerCap: "power cap",
+    pynvml.nvmlClocksEventReasonSwThermalSlowdown: "heat",
+    pynvml.nvmlClocksEventReasonHwThermalSlowdown: "heat",
+    pynvml.nvmlClocksEventReasonHwPowerBrakeSlowdown: "power brake",
+    pynvml.nvmlClocksEventReasonHwSlowdown: "hardware slowdown",
+    pynvml.nvmlClocksEventReasonApplicationsClocksSetting: "set clocks",
+    pynvml.nvmlClocksEventReasonSyncBoost: "sync boost",
 }
 
 
@@ -65,7 +65,9 @@ class Card:
 
     def clock(self) -> tuple[int | None, set[str]]:
         """The clock in MHz, and what holds it down."""
-        bits = self.ask(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons) or 0
+        bits = self.ask(pynvml.nvmlDeviceGetCurrentClocksEventReasons)
+        if bits is None:  # older drivers have it under another name
+            bits = self.ask(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons) or 0
         reasons = {reason for bit, reason in THROTTLES.items() if bits & bit}
         return self.ask(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_SM), reasons
 

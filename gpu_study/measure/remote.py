@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 from ..device_info import DeviceInfo
-from ..options import TIMEOUT
 from .messages import Job, Outcome, Setting
 from .workers import WorkerLost, import_path, warm_worker, working_folder
 
 SUSPENDED_TRIES = 3
+CHORE_SECONDS = 60.0  # for all that is not a case, such as opening the device
 RAISED = (OSError, RuntimeError)  # the two forms in which the worker's exceptions arrive
 
 
@@ -24,7 +24,7 @@ class Remote:
         self.has_begun = False
         self.tick: Callable[[], object] | None = None
 
-    def call(self, function: str, *args: object, timeout: float = TIMEOUT) -> Any:
+    def call(self, function: str, *args: object, timeout: float = CHORE_SECONDS) -> Any:
         return self.worker.call("measure.jobs", function, *args, timeout=timeout, tick=self.tick)
 
     def begin(self) -> None:
@@ -34,7 +34,7 @@ class Remote:
             return
         with suppress(WorkerLost):  # it died while idle, which is no case's fault
             if worker.is_running and worker.call(
-                "measure.importing", "is_stale", worker.started, timeout=TIMEOUT
+                "measure.importing", "is_stale", worker.started, timeout=CHORE_SECONDS
             ):
                 worker.stop()
         if not worker.is_running:

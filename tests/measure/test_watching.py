@@ -85,6 +85,7 @@ def driver(monkeypatch):
         "ComputeRunningProcesses": lambda handle: [SimpleNamespace(pid=pid) for pid in state.busy],
         "GraphicsRunningProcesses": unsupported,
         "ProcessUtilization": samples,
+        "CurrentClocksEventReasons": unsupported,
         "CurrentClocksThrottleReasons": lambda handle: state.reasons,
         "ClockInfo": lambda handle, which: 1440 if state.reasons else 1980,
         "PowerUsage": unsupported,
