@@ -22,8 +22,10 @@ from .report.choosing_runs import (
 )
 from .report.outputs import in_report
 from .report.parameters import PARAMETERS, check_parameters, injected_names, show, written_names
+from .report.repeat import device_word
 from .report.text import column_texts, joined
 from .store.frames import Run, load
+from .studies import BUILT_IN
 
 __all__ = [
     "PARAMETERS",
@@ -101,7 +103,8 @@ def refuse_unmatched(saved: Run, left: Run, chosen: Mapping[str, Mapping[str, li
     filtered = [name for name in saved.axes if chosen.get(name) and saved.records[name]]
     for axis in dict.fromkeys(axis for name in filtered for axis in chosen[name]):
         having = [name for name in filtered if axis in chosen[name]]
-        if not any(left.study(name).reindex(columns=[axis])[axis].count() for name in having):
+        exists = any(saved.study(name)[axis].isin(chosen[name][axis]).any() for name in having)
+        if not (exists and any(left.records[name] for name in having)):
             existing = [
                 f"{name} has {other} {', '.join(values_of(saved.study(name), other))}"
                 for name in having
@@ -116,35 +119,20 @@ def values_of(cases: pd.DataFrame, axis: str) -> Iterable[str]:
 
 def measure(studies: Iterable[object], named: dict[str, Any]) -> Run:
     from .measure import start
+    from .measure.choosing import means_several
 
     if named.get("resume"):  # it keeps its own settings, whatever the other parameters say
-        data = start.run(*own_studies(studies), resume=located(named["resume"]))
+        own = [study for study in find_studies(studies) if study is not BUILT_IN.get(study.name)]
+        data = start.run(*own, resume=located(named["resume"]))
+        named = named | {"device": device_word(data.header), "env": data.header["env"]}
+    elif means_several(named.get("device")):
+        raise StudyError("A notebook reads one device. For several, use gpu-study report.")
     else:
-        refuse_several(named.get("device"), named.get("env"))
-        named["results"] = results_folder(named.get("results"))
-        data = start.run(*studies, **named)
-        data = data[0] if isinstance(data, list) else data
+        data = start.run(*studies, **named | {"results": results_folder(named.get("results"))})
     options = {name: named.get(name) for name in ("device", "results", "label", "env")}
     settings = {name: data.header["settings"][name] for name in ("profile", "rounds", "timeout")}
     measured_with[data] = options | settings
     return data
-
-
-def own_studies(studies: Iterable[object]) -> list[Study]:
-    return [study for study in find_studies(studies) if not study.package]
-
-
-def refuse_several(device: object, env: Mapping[str, object] | None) -> None:
-    if len(chosen_devices(device, env)) > 1:
-        raise StudyError("A notebook reads one device. For several, use gpu-study report.")
-
-
-def chosen_devices(device: object, env: Mapping[str, object] | None) -> list[Any]:
-    from .measure.choosing import select
-    from .measure.discovery import list_devices
-    from .measure.variables import driver_settings
-
-    return select(list_devices(driver_settings(env or {})), device)
 
 
 def measure_like(data: Run, *studies: object, **named: Any) -> Run | None:
@@ -187,7 +175,11 @@ def describe_device(
     """The properties of a saved run's device, or of a device of this machine."""
     if run:
         return opened(run).device
-    return chosen_devices(device, env)[0].public()
+    from .measure.choosing import select
+    from .measure.discovery import list_devices
+    from .measure.variables import driver_settings
+
+    return select(list_devices(driver_settings(env or {})), device)[0].public()
 
 
 def table(frame: pd.DataFrame | pd.Series, title: str = "") -> Table:

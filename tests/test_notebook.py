@@ -75,8 +75,10 @@ def test_an_unfinished_run_says_how_to_resume_and_resume_is_a_parameter(cells, t
     (tmp_path / folder / "vadd.jsonl").unlink()
     shown = cells(PARAMETERS.replace("None", repr(folder)), SHORT)
     assert f'unfinished, with 1 case not begun (vadd). Finish it with resume="{folder}"' in shown
-    cells(PARAMETERS + f"resume = {folder!r}", SHORT)
+    cells(PARAMETERS.replace("'pocl'", "'another'") + f"resume = {folder!r}", SHORT)
     assert gs.load(folder).complete and len(gs.runs()) == 1
+    again = gs.notebook.measure_like(cells.names["data"], "vadd", method="numpy", size="4K")
+    assert again.device["platform"] == "PoCL"
 
 
 def variant(body):

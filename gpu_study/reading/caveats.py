@@ -10,7 +10,7 @@ from ..store.noise import SIGNS
 # Drift alone is left out: it shows in the interval.
 UNSETTLING = SIGNS.keys() - {"drift"}
 MOST_VALUES = 6
-MOST_NAMES = 12
+MOST_NAMES = 20
 
 
 def axes_of(cases: pd.DataFrame) -> list[str]:

@@ -1,6 +1,6 @@
 """What happened in a run: what it holds, and what failed, was disturbed or is missing."""
 
-from collections.abc import Iterator
+from itertools import islice
 
 import pandas as pd
 
@@ -33,23 +33,20 @@ def whereabouts(run: Run) -> list[Block]:
 def problems(run: Run, skips: bool = False) -> list[Block]:
     """Each reason for a failure once, with its lines intact, and then the disturbed cases."""
     statuses = [*FAILURES, "skipped"] if skips else FAILURES
-    reasons = list(by_reason(run, run.cases[run.cases.status.isin(statuses)]))
+    unmeasured = run.cases[run.cases.status.isin(statuses)]
+    reasons = unmeasured.groupby(["study", "status", "detail"], sort=False)
     blocks: list[Block] = []
-    for which, detail in reasons[:MOST_REASONS]:
-        is_lines = "\n" in detail
-        blocks += (
-            [Sentence(f"{which}:"), Code(detail)] if is_lines else [Sentence(f"{which}: {detail}")]
-        )
-    if more := reasons[MOST_REASONS:]:
-        blocks.append(Sentence(f"The detail column has {counted(len(more), 'more reason')}."))
+    for (study, status, detail), cases in islice(reasons, MOST_REASONS):
+        which = f"{status}: {which_cases(run, study, cases)}:"
+        if "\n" in detail:
+            blocks += [Sentence(which), Code(detail)]
+        else:
+            blocks.append(Sentence(f"{which} {detail}"))
+    if (more := reasons.ngroups - MOST_REASONS) > 0:
+        blocks.append(Sentence(f"The detail column has {counted(more, 'more reason')}."))
     for study, cases in run.cases[is_disturbed(run.cases)].groupby("study", sort=False):
         blocks.append(Sentence(f"disturbed: {which_cases(run, study, cases)}: {causes_of(cases)}"))
     return blocks
-
-
-def by_reason(run: Run, cases: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    for (study, status, detail), group in cases.groupby(["study", "status", "detail"], sort=False):
-        yield f"{status}: {which_cases(run, study, group)}", detail
 
 
 def which_cases(run: Run, study: str, cases: pd.DataFrame) -> str:
