@@ -1,9 +1,11 @@
 """Text, code and tables for a notebook, the page, a terminal and Markdown. They stay text."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from html import escape
+from itertools import chain
 
 import pandas as pd
 
@@ -12,7 +14,7 @@ from .text import column_title, counted, worded
 MOST_ROWS = 10_000  # as many as a study may have cases
 UNFOLDED_ROWS, UNFOLDED_LINES = 16, 45
 UNBROKEN = 22  # characters: a short value, and an interval, stay on one line
-PHONE_CHARACTERS, LAPTOP_CHARACTERS = 48, 85
+PHONE_CHARACTERS, LAPTOP_CHARACTERS = 48, 95
 INTERVAL = re.compile(r"\([\d.,e-]+ to [\d.,e-]+\)")
 PLAIN = "tex2jax_ignore mathjax_ignore"  # else JupyterLab reads $...$ as mathematics
 
@@ -140,9 +142,9 @@ Block = Sentence | Table
 
 def html_table(texts: pd.DataFrame, marks: set[tuple[int, str]]) -> str:
     """In one that a phone cannot hold, each cell carries its column's name, and rows wrap."""
-    width = least_characters(texts)
-    is_wide = width > PHONE_CHARACTERS
-    kind = "table" + " wide" * is_wide + " widest" * (width > LAPTOP_CHARACTERS)
+    is_wide = least_characters(texts, str.split) > PHONE_CHARACTERS
+    is_widest = least_characters(texts, unbroken_pieces) > LAPTOP_CHARACTERS
+    kind = "table" + " wide" * is_wide + " widest" * is_widest
 
     def cell(row: int, name: str, text: str) -> str:
         if not text:
@@ -150,7 +152,7 @@ def html_table(texts: pd.DataFrame, marks: set[tuple[int, str]]) -> str:
         named = f' data-name="{escape(name)}"' if is_wide else ""
         if "\n" in text:
             return f'<td class="lines"{named}>{escape(text)}</td>'
-        content = " ".join(map(unbroken, re.split(r" (?=\()", text)))
+        content = " ".join(map(unbroken, parts_of(text)))
         return f"<td{named}>{f'<mark>{content}</mark>' if (row, name) in marks else content}</td>"
 
     head = "".join(f"<th>{escape(name)}</th>" for name in texts)
@@ -168,10 +170,20 @@ def unbroken(text: str) -> str:
     return f"<span>{escape(text)}</span>" if " " in text and len(text) <= UNBROKEN else escape(text)
 
 
-def least_characters(texts: pd.DataFrame) -> int:
-    """A table's width with every cell wrapped at its spaces."""
-    longest_words = [
-        max(map(len, " ".join([str(name), *column]).split()), default=0)
+def parts_of(text: str) -> list[str]:
+    """A value, and what follows it in brackets."""
+    return re.split(r" (?=\()", text)
+
+
+def unbroken_pieces(text: str) -> list[str]:
+    parts = ([part] if len(part) <= UNBROKEN else part.split() for part in parts_of(text))
+    return list(chain(*parts))
+
+
+def least_characters(texts: pd.DataFrame, pieces: Callable[[str], list[str]]) -> int:
+    """A table's width with every cell wrapped into its pieces."""
+    longest = [
+        max(map(len, chain(str(name).split(), *map(pieces, column))), default=0)
         for name, column in texts.items()
     ]
-    return sum(longest_words) + 2 * len(longest_words)
+    return sum(longest) + 2 * len(longest)

@@ -11,6 +11,7 @@ from typing import Any
 from ..axes import fold
 from ..definition import BuildInWorker, Study
 from ..errors import StudyError, hint
+from ..opencl.pattern_names import POOLS
 from ..paths import located
 from ..resources import KERNELS, PACKAGE
 from .blocks import Code
@@ -42,7 +43,7 @@ def source(what: str | Path | Study | Callable[..., Any], part: str | None = Non
         except (OSError, TypeError) as error:
             raise StudyError(f"Cannot read the code of {what!r}: {error}.") from None
     if not Path(what).suffix:
-        return function_in(shipped_files(), str(what))
+        return function_in(shipped_files(), "pool" if fold(what) in POOLS else str(what))
     file = file_named(str(what))
     if part:
         return function_in([file], part)

@@ -44,7 +44,8 @@ def test_users_text_stays_text_in_markdown(text):
 
 @pytest.mark.parametrize("name", PATTERNS)
 def test_source_gives_the_code_of_each_pattern(name):
-    assert inspect.getsource(PATTERNS[name]).strip() in gs.source(name)
+    function = getattr(PATTERNS[name], "func", PATTERNS[name])
+    assert inspect.getsource(function).strip() in gs.source(name)
 
 
 def test_source_gives_a_kernel_file_or_one_of_its_functions():
