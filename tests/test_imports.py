@@ -10,7 +10,7 @@ gs.plot.speedup(run), gs.findings.pipes(run), gs.compare(run, run)
 assert not any(name.startswith("gpu_study.measure") for name in sys.modules)
 narrowed = gs.notebook.load_or_measure("pipes", "gemm", run=sys.argv[1], mode="bulk")
 assert set(narrowed.study("pipes")["mode"].dropna()) == {"bulk"}
-assert not {"pyopencl", "loky"} & sys.modules.keys()
+assert not {"pyopencl", "gpu_study.measure.sweep"} & sys.modules.keys()
 """
 
 
