@@ -13,9 +13,13 @@ dependencies:
   - click>=8.1.7
   - cloudpickle>=3.0
   - ipykernel>=6.29
+  - ipython>=8.20
   - jinja2>=3.1.4
+  - jupyter_client>=8.6
   - jupyterlab>=4.3
   - lazy-loader>=0.4
+  - loky>=3.5.5
+  - markupsafe>=2.1
   - matplotlib-base>=3.9
   - mistune>=3.0.2
   - nbclient>=0.10
@@ -31,3 +35,4 @@ dependencies:
   - pyyaml>=6.0.2
   - scipy>=1.14
   - tqdm>=4.66.5
+  - traitlets>=5.14

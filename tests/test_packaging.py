@@ -1,5 +1,6 @@
 """The two lists of dependencies, the wheel, the examples, and the Makefile's own input."""
 
+import ast
 import os
 import re
 import shlex
@@ -7,14 +8,16 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 
 import pytest
 import yaml
 from helpers import ROOT
 
 import gpu_study as gs
+from gpu_study.axes import fold
 from gpu_study.measure.params_file import read_params
-from gpu_study.measure.planning import find_studies, read_axes
+from gpu_study.measure.planning import read_axes
 
 CONDA_ONLY = ("python>", "pip", "pocl-cpu", "ocl-icd-system")
 
@@ -27,6 +30,27 @@ def test_environment_yml_and_pyproject_name_the_same_lower_bounds():
         line.replace("-base", "") for line in conda if not line.startswith(CONDA_ONLY)
     ) == sorted(wanted)
     assert all(">=" in line for line in wanted)
+
+
+def imported_by(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module.split(".")[0]
+
+
+def test_whatever_the_package_imports_is_a_declared_dependency():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = {fold(line.split(">=")[0]) for line in project["dependencies"]}
+    modules = {name for file in (ROOT / "gpu_study").rglob("*.py") for name in imported_by(file)}
+    providers = packages_distributions()
+    undeclared = [
+        module
+        for module in modules - sys.stdlib_module_names
+        if not declared & set(map(fold, providers.get(module, [module])))
+    ]
+    assert "pyopencl" in modules and undeclared == []
 
 
 def test_the_wheel_reports_with_its_own_kernels_and_notebooks(tmp_path):
@@ -92,9 +116,14 @@ def test_the_examples_in_the_docs_run(tmp_path, page):
     run_example(tmp_path, page, "assert run.failures.empty and run.cases.seconds.notna().any()")
 
 
-def test_the_yaml_example_is_understood(tmp_path):
+def test_the_yaml_example_is_understood(tmp_path, monkeypatch):
     example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/usage.md").read_text(), re.S)[1]
     (tmp_path / "p.yaml").write_text(example)
-    options = read_params(tmp_path / "p.yaml")
-    chosen = read_axes(find_studies(options["studies"]), options["axes"])
+    (tmp_path / "mine.py").write_text(
+        "import gpu_study as gs\n\n@gs.study(tile=[(4, 4)])\ndef mine(device, tile): ...\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    options = read_params(tmp_path / "p.yaml", asked=None)
+    chosen = read_axes(options["studies"], options["axes"])
     assert chosen["pipes"] == {"size": [4096, 2**22], "dtype": ["int", "int16"]}
+    assert len(chosen["mine"]["tile"]) == 2
