@@ -44,7 +44,7 @@ def compare(base: str, new: str, threshold: str, output_format: str) -> None:
     not_judged = "" if failed else comparison.why_not_judged(table)
     findings = reading.comparison(table, *runs)
     # The findings sum up the cases that are unfinished or left out, of which there may be hundreds.
-    changed = reading.changed_cases(table[~table.verdict.isin(["unfinished", "missing"])])
+    changed = reading.changed_cases(table, "unfinished", "missing")
     blocks = [
         heading("Comparison", failed, not_judged),
         findings,
@@ -84,9 +84,10 @@ def history(runs: tuple[str, ...], threshold: str, output_format: str) -> None:
     alarms = histories.alarms(table)
     failed = len(alarms) > 0
     not_judged = "" if failed or histories.is_judged(table) else NO_FIGURE
+    passed = "passed" if histories.is_long_enough(table) else "too few runs to find a step"
     findings = reading.history(table)
     blocks = [
-        heading("History", failed, not_judged),
+        heading("History", failed, not_judged, passed),
         findings,
         fit_for(output_format, reading.history_steps(table)),
     ]
@@ -101,10 +102,10 @@ def history(runs: tuple[str, ...], threshold: str, output_format: str) -> None:
     end(failed, not_judged)
 
 
-def heading(what: str, failed: bool, not_judged: str) -> "Block":
+def heading(what: str, failed: bool, not_judged: str, passed: str = "passed") -> "Block":
     from ..report.blocks import Heading
 
-    return Heading(f"{what}: {'failed' if failed else 'no verdict' if not_judged else 'passed'}")
+    return Heading(f"{what}: {'failed' if failed else 'no verdict' if not_judged else passed}")
 
 
 def end(failed: bool, not_judged: str) -> None:

@@ -25,6 +25,8 @@ def summarised(cases: pd.DataFrame, axes: list[str]) -> str:
     for name in axes:
         present = cases.dropna(subset=name)
         is_numeric = present[name].dtype.kind in "iuf"
+        if is_numeric:
+            present = present.sort_values(name)
         values = list(dict.fromkeys(column_texts(present, name)))
         if len(values) > (MOST_VALUES if is_numeric else MOST_NAMES):
             values = [*values[:2], "…", values[-1]]

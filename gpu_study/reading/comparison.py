@@ -9,7 +9,7 @@ from ..report.blocks import Sentence, Table
 from ..report.listing import Download, Lines
 from ..report.text import counted, with_interval
 from ..store import differences as differing
-from ..store.collection import RunLike, distinct_names, entry_of
+from ..store.collection import Entry, RunLike, distinct_names, entry_of
 from ..store.comparison import BY_THE_HOST, FAILED_IN_BOTH, FAILING, why_not_judged
 from ..store.frames import load
 from .naming import case_names, cause, clocks_used, how_many, reason, which
@@ -29,9 +29,12 @@ def is_slower_by_host(table: pd.DataFrame) -> pd.Series:
     return table.detail.str.contains(BY_THE_HOST, regex=False) & table.ratio.notna()
 
 
-def changed_cases(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows of a comparison that call for a look, the worst first."""
-    is_dull = table.verdict.isin(["same", "unclear"])
+def changed_cases(table: pd.DataFrame, *dull: str) -> pd.DataFrame:
+    """The rows of a comparison that call for a look, the worst first.
+
+    A case with one of the `dull` verdicts is listed only for a large ratio.
+    """
+    is_dull = table.verdict.isin(["same", "unclear", *dull])
     listed = table[~is_dull | is_large_but_unclear(table) | is_slower_by_host(table)]
     listed = listed.sort_values("ratio", key=lambda ratios: -np.log(ratios).abs(), kind="stable")
     changed = pd.concat(listed[listed.verdict == verdict] for verdict in WORST_FIRST)
@@ -103,27 +106,31 @@ def comparison(table: pd.DataFrame, *runs: RunLike) -> Lines:
         lead = (
             why_not_judged(table) or "No case is clearly slower than in the base, and none broke."
         )
-    named = runs_compared(*runs) if runs else ""
-    return Lines.of(
-        [lead, *what_changed(table), named, *what_was_not_compared(table), tally(table)]
-    )
+    lines = [lead, *what_changed(table)]
+    if runs:
+        lines = [unlike(*map(entry_of, runs)), *lines, *runs_compared(*runs).splitlines()]
+    return Lines.of([*lines, *what_was_not_compared(table), tally(table)])
+
+
+def unlike(base: Entry, new: Entry) -> str:
+    if base.card.kind == new.card.kind:
+        return ""
+    return "These are unlike devices or runtimes, so a slower case need not be a fault."
 
 
 def runs_compared(base: RunLike, new: RunLike) -> Lines:
     """Which run is the base and which the new one."""
     old, now = entries = [entry_of(base), entry_of(new)]
+    roles, names = ("The base", "The new run"), distinct_names(entries)
+    cards = old.card, "the same device" if now.card == old.card else now.card
     sides = [
         f"{role} is “{name}”, of {entry.started:%Y-%m-%d %H:%M} UTC, "
-        f"on {entry.card} with driver {entry.driver}."
-        for role, name, entry in zip(
-            ("The base", "The new run"), distinct_names(entries), entries, strict=True
-        )
+        f"on {card} with driver {entry.driver}."
+        for role, name, entry, card in zip(roles, names, entries, cards, strict=True)
     ]
-    if old.card.kind != now.card.kind:
-        sides.append("These are unlike devices or runtimes, so neither is better or worse.")
-    elif old.card == now.card and old.started > now.started:
+    if old.card == now.card and old.started > now.started:
         sides.append("The base is the later of the two.")
-    return Lines.of([" ".join(sides)])
+    return Lines.of(sides)
 
 
 def before_and_after(tables: Mapping[tuple[RunLike, RunLike], pd.DataFrame]) -> Lines | None:

@@ -64,8 +64,8 @@ def troubles_of_newest(table: pd.DataFrame) -> Iterator[str]:
         if len(cases := run[run.status == "disturbed"]):
             found.append(f"{how_many(cases, 'was', 'were')} disturbed, and so not judged.")
         if len(cases := run[run.bad_night]):
-            slow = f"{how_many(cases, 'was', 'were')} slow: {which(cases, 'relative_time')}"
-            found.append(f"{slow}, of the first level. One night is no step.")
+            slow = f"{how_many(cases, 'was', 'were')} slow, but one night is no step"
+            found.append(f"{slow}. Against the first runs: {which(cases, 'relative_time')}.")
         if found:
             first = run.iloc[0]
             yield f"The newest run of {first.card}, on {when(first)}: {' '.join(found)}"

@@ -7,7 +7,7 @@ import pandas as pd
 from ..report.text import case_texts, counted, joined, times
 from .caveats import summarised
 
-MOST_STUDIES = 4
+VALUES_CHARACTERS = 100  # of one sentence. The tables name every case.
 REASON_CHARACTERS = 120
 
 
@@ -36,14 +36,20 @@ def span(ratios: pd.Series) -> str:
 
 
 def which(cases: pd.DataFrame, ratio: str = "") -> str:
-    """The cases by study, with the span of a column of ratios, and the furthest off first."""
+    """The cases by study, with the span of a column of ratios, and the furthest off first.
+
+    The first studies come with the values of their axes, for as long as those stay readable.
+    """
     groups = [group for _, group in cases.groupby("study", sort=False)]
     if ratio:
         groups.sort(key=lambda group: max(group[ratio].max(), 1 / group[ratio].min()), reverse=True)
-    parts = []
-    for place, group in enumerate(groups):
+    parts, room = [], VALUES_CHARACTERS
+    for group in groups:
         study = group.study.iloc[0]
-        values = summarised(group, own_axes(group, study)) if place < MOST_STUDIES else ""
+        values = summarised(group, own_axes(group, study))
+        room -= len(values)
+        if room < 0:
+            values = counted(len(group), "case") if len(groups) > 1 else ""
         amount = f"{span(group[ratio])} in " if ratio else ""
         parts.append(amount + study + (values and f" ({values})"))
     return joined(parts)
@@ -65,8 +71,8 @@ def cause(count: int, detail: str) -> str:
 
 def clocks_used(by_device: int, by_host: int) -> str:
     if by_device and by_host:
-        by_each = f"the device's clock in {by_device:,}, and by the host's in {by_host:,}"
-        return f"Cases are judged by {by_each}."
+        by_each = f"{counted(by_device, 'case')}, and the host's for {by_host:,}"
+        return f"The device's clock is used for {by_each}."
     if by_device or by_host:
         return f"Cases are judged by the {'device' if by_device else 'host'}'s clock."
     return ""

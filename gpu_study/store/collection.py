@@ -4,7 +4,7 @@ import glob
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -19,6 +19,7 @@ from .frames import Run, load
 RunLike = str | PathLike[str] | Run
 Runs: TypeAlias = RunLike | Iterable[RunLike] | pd.DataFrame
 EXAMPLES = "examples"
+ONE_JOB = timedelta(hours=1)  # in which a node's cards are measured one after the other
 
 
 class Card(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..options import THRESHOLD
-from .collection import Entry, Runs, by_card, card_names, distinct_names, in_order
+from .collection import ONE_JOB, Entry, Runs, by_card, card_names, distinct_names, in_order
 from .comparison import CPU_DRIFT, GPU_DRIFT, read_threshold
 from .differences import differences
 from .folder import FAILURES
@@ -54,10 +54,15 @@ def history(runs: Runs, threshold: object = THRESHOLD) -> pd.DataFrame:
 
 
 def with_lasting_labels(entries: list[Entry]) -> list[Entry]:
-    """Labels that never come again, such as a container's host names, stand for no machine."""
-    if len(by_card(entries)) < len(entries) or len({entry.started for entry in entries}) == 1:
+    """Labels that never come again, such as a container's host names, stand for no machine.
+
+    On a cluster's first night none has come again yet, but those runs are all of one job.
+    """
+    if len(by_card(entries)) < len(entries):
         return entries
-    return [entry._replace(card=entry.card._replace(label=ANY_MACHINE)) for entry in entries]
+    nameless = [entry._replace(card=entry.card._replace(label=ANY_MACHINE)) for entry in entries]
+    spans = [runs[-1].started - runs[0].started for runs in by_card(nameless).values()]
+    return entries if max(spans) < ONE_JOB else nameless
 
 
 class Tracing:
@@ -79,6 +84,7 @@ class Tracing:
         self.seconds, self.relative_time, self.step = np.full((3, count), np.nan)
         self.stands, self.bad_night = np.zeros((2, count), bool)
         self.run_before = np.zeros(count, int)  # beside a step
+        self.changed = np.full(count, None)
 
     def trace(self, places: np.ndarray) -> None:
         """One case on one card: by the host's clock, until its runs have the device's."""
@@ -129,7 +135,6 @@ class Tracing:
         def changes_between(*numbers: int) -> str:
             return changes_text(*(self.entries[number].load() for number in numbers))
 
-        self.changed = np.full(len(self.runs), None)
         for place in np.flatnonzero(~np.isnan(self.step)):
             self.changed[place] = changes_between(self.run_before[place], self.runs[place])
         names = "clock seconds relative_time step stands changed bad_night".split()
@@ -166,6 +171,12 @@ def broken(table: pd.DataFrame) -> pd.DataFrame:
 def is_judged(table: pd.DataFrame) -> bool:
     """Whether the newest runs have any undisturbed figure. If not, no alarm is no all-clear."""
     return bool(table.clock[newest_rows(table)].notna().any())
+
+
+def is_long_enough(table: pd.DataFrame) -> bool:
+    """Whether any card has the runs that it takes to find a step."""
+    timed = table.loc[table.clock.notna(), ["card", "run"]].drop_duplicates()
+    return bool((timed.card.value_counts() >= LEAST_RUNS).any())
 
 
 def alarms(table: pd.DataFrame) -> pd.DataFrame:

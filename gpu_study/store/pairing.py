@@ -1,16 +1,14 @@
 """Among several runs: which are a before and an after, which are nodes, and which are nights."""
 
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
 from itertools import islice
 
-from .collection import Entry, by_card
+from .collection import ONE_JOB, Entry, by_card
 from .comparison import compare
 from .history import LEAST_RUNS
 from .outcomes import Key, key_of
 
 Pair = tuple[Entry, Entry]
-ONE_JOB = timedelta(hours=1)  # in which a node's cards are measured one after the other
 
 
 def series_of(entries: Iterable[Entry]) -> list[list[Entry]]:

@@ -38,6 +38,28 @@ def test_history_does_not_pass_a_night_that_was_wholly_disturbed(tmp_path):
         command("history", tmp_path)
 
 
+def test_the_first_night_of_a_cluster_is_not_taken_for_one_machines_history(tmp_path):
+    for node, case in enumerate([1, {"status": "crashed"}, 1, 2, 2, 2]):
+        stored(tmp_path / str(node), {1: case}, node / 86_400, label=f"node{node}")
+    done = command("history", tmp_path, "--format", "json")
+    data = json.loads(done.stdout)
+    assert (done.exit_code, data["steps"]) == (1, [])
+    assert [alarm["label"] for alarm in data["alarms"]] == ["node1"]
+
+
+def test_a_history_too_short_for_a_step_does_not_say_passed(tmp_path):
+    nights = [stored(tmp_path / str(night), {1: 1}, night) for night in range(4)]
+    assert command("history", *nights[:3]).stdout.startswith("History: too few runs")
+    assert command("history", *nights).stdout.startswith("History: passed")
+
+
+def test_a_large_change_in_a_run_that_was_cut_off_is_in_the_table(tmp_path):
+    base = stored(tmp_path / "base", {"slow": 1, "usual": 1})
+    done = command("compare", base, stored(tmp_path / "new", {"slow": [2], "usual": [1]}))
+    rows = [line for line in done.stdout.splitlines() if line.startswith("unfinished")]
+    assert done.exit_code == 1 and len(rows) == 1 and "count slow" in rows[0]
+
+
 @pytest.fixture
 def nights(tmp_path):
     cases = [f"{ATTACK} {number}" for number in range(100)]

@@ -122,7 +122,7 @@ def test_the_manuals_lines_test_a_fleet_and_finish_a_cancelled_night(shell, tmp_
     verdict = (tmp_path / "history.md").read_text().splitlines()[0]
     # On a machine that is busy with something else, the night is rightly not judged.
     assert (night.returncode, verdict) in [
-        (0, "### History: passed"),
+        (0, "### History: too few runs to find a step"),
         (1, "### History: no verdict"),
     ]
     first_night = gs.runs(tmp_path / "nights")

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from staged import stored
 
 import gpu_study as gs
@@ -27,8 +29,8 @@ def test_a_comparison_leads_with_what_changed_and_leaves_nothing_unsaid(tmp_path
         "1 case is faster than in the base: 0.50× in mine (count quick).",
         "Too noisy to be sure, but 1 case took much more time: 3.00× in mine (count up).",
         "Too noisy to be sure, but 1 case took much less time: 0.25× in mine (count down).",
-        f"The base is “before”, of 2027-03-01 02:00 UTC, on {card} with driver 1. "
-        f"The new run is “after”, of 2027-03-02 02:00 UTC, on {card} with driver 2.",
+        f"The base is “before”, of 2027-03-01 02:00 UTC, on {card} with driver 1.",
+        "The new run is “after”, of 2027-03-02 02:00 UTC, on the same device with driver 2.",
         "1 case is not compared, being disturbed in the new run by another process on the device: "
         "mine (count shared).",
         "Of 11 cases: 1 broke, 1 slower, 1 faster, 3 unclear, 4 same, 1 unfinished. "
@@ -36,6 +38,21 @@ def test_a_comparison_leads_with_what_changed_and_leaves_nothing_unsaid(tmp_path
     ]
     listed = gs.findings.changes(table).frame
     assert list(listed.case.str.removeprefix("count ")) == "broken slow quick down up cut".split()
+
+
+def test_a_sentence_about_many_cases_stays_short_and_gives_true_ranges():
+    example = Path(__file__).parents[2] / "results/examples"
+    table = gs.compare(example / "h100", example / "cpu")
+    lines = gs.findings.comparison(table, example / "h100", example / "cpu").splitlines()
+    assert lines[0].startswith("These are unlike devices")
+    assert max(map(len, lines)) < 420
+    assert all(study in lines[1] for study in table.study[table.verdict == "slower"])
+
+
+def test_a_range_of_values_runs_from_the_least_to_the_greatest(tmp_path):
+    counts = [5, 9, 1, 2, 3, 7, 4]
+    base, new = (stored(tmp_path / str(time), dict.fromkeys(counts, time)) for time in (1, 2))
+    assert "mine (count 1 / 2 / … / 9)" in gs.findings.comparison(gs.compare(base, new))
 
 
 def test_the_plot_shows_each_ratio_and_no_empty_legend_entry(tmp_path):

@@ -22,8 +22,8 @@ def test_cases_that_stepped_together_share_a_sentence_that_says_what_else_change
         f"On 2027-03-07 (run “n6”), 2 cases got slower on {CARD}: 1.20× to 1.50× in mine "
         "(count 1 / 2). This still stands. What else changed: driver from 1 to 2; "
         "X from not set to 1.",
-        f"The newest run of {CARD}, on 2027-03-10 (run “n9”): 1 case was slow: 2.00× in mine "
-        "(count 3), of the first level. One night is no step.",
+        f"The newest run of {CARD}, on 2027-03-10 (run “n9”): 1 case was slow, but one night is "
+        "no step. Against the first runs: 2.00× in mine (count 3).",
         f"10 runs of {CARD}, 2027-03-01 to 2027-03-10. 2 steps in 8 case series. "
         "Cases are judged by the host's clock.",
     ]
