@@ -5,6 +5,7 @@ import select
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -35,6 +36,7 @@ class Worker:
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self.env = dict(env)
+        self.thread = threading.current_thread()
         self.process: subprocess.Popen[bytes] | None = None
         self.phase = phases.PHASES[0]
         self.was_suspended = False  # during the last call
@@ -146,15 +148,20 @@ class Worker:
         if not process:
             return
         if process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                for child in psutil.Process(process.pid).children(recursive=True):
-                    child.kill()
+            kill_children(process.pid)
             process.kill()
         with suppress(subprocess.TimeoutExpired):
             process.wait(DYING_SECONDS)
         self.connection.close()
         os.close(self.phase_pipe)
         os.close(self.output_pipe)
+
+
+def kill_children(pid: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):  # one that has just ended must not spare the rest
+                child.kill()
 
 
 def waiting_in(pipe: int) -> bytes:
@@ -183,24 +190,36 @@ def conditions() -> tuple[object, ...]:
 
 
 warm: list[Worker] = []
+changing_warm = threading.Lock()
+
+
+def take_warm(is_wanted: Callable[[Worker], bool]) -> list[Worker]:
+    """Never another live thread's, which may be measuring another device just now."""
+    with changing_warm:
+        here = threading.current_thread()
+        free = [one for one in warm if one.thread is here or not one.thread.is_alive()]
+        taken = list(filter(is_wanted, free))
+        for worker in taken:
+            warm.remove(worker)
+    return taken
 
 
 def keep_warm(worker: Worker) -> None:
-    """Offer a running worker to the next run. Those that the run does not take are stopped."""
-    for other in [other for other in warm if other.env == worker.env]:
-        warm.remove(other)
+    """Offer a worker to this thread's next run. Those that the run does not take are stopped."""
+    for other in take_warm(lambda one: one.env == worker.env):
         other.stop()
-    warm.append(worker)
+    with changing_warm:
+        warm.append(worker)
 
 
 def warm_worker(env: Mapping[str, str]) -> Worker:
     """A worker that is left from before, if it was started just as a new one would be."""
-    fitting = [
-        one for one in warm if one.env == env and one.process and one.conditions == conditions()
-    ]
-    chosen = fitting[0] if fitting else Worker(env)
-    for other in warm:
-        if other is not chosen:
-            other.stop()
-    warm[:] = [chosen]
+    chosen = Worker(env)
+    for worker in take_warm(lambda _: True):
+        is_alike = (worker.env, worker.thread) == (chosen.env, chosen.thread)
+        if is_alike and worker.process and worker.conditions == conditions():
+            chosen = worker
+        else:
+            worker.stop()
+    keep_warm(chosen)
     return chosen
