@@ -115,19 +115,20 @@ def drop_cut_lines(folder: Path) -> None:
 
 
 def drop_replaced_lines(folder: Path) -> None:
-    """Remove the lines of disturbed rounds that were measured again."""
+    """Put each round that was measured again in its disturbed line's place, to keep the order."""
     for path in folder.glob("*.jsonl"):
-        lines = [line.decode() for line in whole_lines(path) if line.strip()]
-        records = [json.loads(line) for line in lines]
-        keys = [(frozenset(record["case"].items()), record["round"]) for record in records]
-        last = {key: place for place, key in enumerate(keys)}
-        kept = [
-            f"{lines[place]}\n"
-            for place, key in enumerate(keys)
-            if place == last[key] or not records[place].get("shared")
-        ]
+        lines = [line.decode() + "\n" for line in whole_lines(path) if line.strip()]
+        kept: dict[int, str] = {}
+        disturbed: dict[object, int] = {}
+        for number, line in enumerate(lines):
+            record = json.loads(line)
+            key = frozenset(record["case"].items()), record["round"]
+            place = disturbed.pop(key, number)
+            kept[place] = line
+            if record.get("shared"):
+                disturbed[key] = place
         if len(kept) < len(lines):
-            replace_file(path, "".join(kept))
+            replace_file(path, "".join(kept.values()))
 
 
 def read_header(folder: Path) -> dict[str, Any]:
@@ -168,11 +169,8 @@ def read_cases(folder: Path, study: str, axes: list[str]) -> dict[tuple[Any, ...
             if line.strip():
                 record = json.loads(line.decode())
                 case = record["case"]
-                if (
-                    record["status"] not in STATUSES
-                    or record["round"] < 0
-                    or len(case) != len(axes)
-                ):
+                is_known = record["status"] in STATUSES and len(case) == len(axes)
+                if not is_known or record["round"] < 0:
                     raise ValueError("no such status, round or case")
                 enter(cases[tuple(map(case.__getitem__, axes))], record)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -196,7 +194,8 @@ def enter(rounds: dict[int, Record], record: Record) -> Record:
         kept = {key: record[key] for key in ("case", "round", "code") if key in record}
         record = kept | {"status": "error", "detail": fault}
     earlier = rounds.get(record["round"])
-    if not earlier or earlier.get("shared") or earlier["status"] == "ok" != record["status"]:
+    has_failed_since = earlier and earlier["status"] == "ok" and record["status"] != "ok"
+    if not earlier or earlier.get("shared") or has_failed_since:
         if earlier and "code" in earlier:
             record = record | {"code": [*dict.fromkeys(earlier["code"] + record.get("code", []))]}
         rounds[record["round"]] = record

@@ -71,8 +71,18 @@ def test_a_round_that_was_measured_again_replaces_its_disturbed_line(tmp_path):
     store.append(file.parent, "mine", again)
     assert list(gs.load(file.parent).samples.seconds) == [2, 1]
     store.drop_replaced_lines(file.parent)
-    assert sorted(gs.load(file.parent).samples.seconds) == [1, 2]
+    assert list(gs.load(file.parent).samples.seconds) == [2, 1]
     assert file.read_text().count("\n") == 2
+
+
+def test_a_case_that_was_measured_again_keeps_its_place(tmp_path):
+    folder = saved_run(tmp_path, {1: [9], 2: [5]}, {"shared": True}).path
+    again = {"case": {"count": 1}, "round": 0, "status": "ok"}
+    store.append(folder, "mine", again | {"samples": {"case": [8]}, "shared": True})
+    store.append(folder, "mine", again | {"samples": {"case": [2]}})
+    store.drop_replaced_lines(folder)
+    assert list(gs.load(folder).samples.seconds) == [2, 5]
+    assert (folder / "mine.jsonl").read_text().count("\n") == 2
 
 
 @pytest.mark.parametrize("time", [-1, float("nan"), "1", None])
