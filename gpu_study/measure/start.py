@@ -42,7 +42,10 @@ def read_options(studies: list[Study], named: Mapping[str, Any]) -> dict[str, An
         if close := get_close_matches(name, OPTIONS, n=1, cutoff=0.8):
             raise StudyError(f'Unknown option "{name}". Did you mean "{close[0]}"?')
     options = {name: named.get(name) for name in OPTIONS}
-    options["axes"] = {**(options["axes"] or {}), **axes}
+    listed = options["axes"] or {}
+    if not isinstance(listed, Mapping):
+        raise StudyError(f'axes must be like {{"size": ["4K", "4M"]}}, not {listed!r}.')
+    options["axes"] = {**listed, **axes}
     return {name: value for name, value in options.items() if value is not None and value != {}}
 
 

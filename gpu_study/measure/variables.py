@@ -64,9 +64,7 @@ def for_these_cores() -> dict[str, str]:
 
 
 def checked(asked: Mapping[str, object]) -> dict[str, str]:
-    if not isinstance(asked, Mapping) or any(
-        not isinstance(one, str | Integral | os.PathLike) for one in asked.values()
-    ):
+    if not isinstance(asked, Mapping) or not all(map(is_setting, asked.items())):
         raise StudyError(f'env must be like {{"CUDA_VISIBLE_DEVICES": "0,1"}}, not {asked!r}.')
     spellings = {name.upper(): name for name in KNOWN}
     settings = {}
@@ -75,8 +73,15 @@ def checked(asked: Mapping[str, object]) -> dict[str, str]:
         misspelt = get_close_matches(name.upper(), spellings, cutoff=0.9) and name not in os.environ
         if name not in KNOWN and (misspelt or not name.startswith(PREFIXES)):
             raise unknown("driver variable", typed, KNOWN)
-        settings[name] = os.path.expanduser(str(value))
+        text = str(int(value) if isinstance(value, bool) else value)  # drivers read "True" as 0
+        settings[name] = os.path.expanduser(text)
     return settings
+
+
+def is_setting(pair: tuple[object, object]) -> bool:
+    name, value = pair
+    is_name = isinstance(name, str) and name.isidentifier()
+    return is_name and isinstance(value, str | Integral | os.PathLike)
 
 
 def stored_env(env: Mapping[str, str], info: DeviceInfo) -> dict[str, str]:

@@ -127,3 +127,8 @@ def test_a_deleted_working_folder_stops_only_a_run_that_needs_it(run, tmp_path, 
 def test_device_all_measures_each_device_into_its_own_folder(run):
     runs = run("vadd", method="resident", size="4K", device="all")
     assert len({one.path for one in runs}) == len(gs.devices())
+
+
+def test_axes_written_as_on_the_command_line_are_refused_with_the_right_form(run):
+    with pytest.raises(gs.StudyError, match="axes must be like"):
+        run("vadd", axes=["size=4K"])
