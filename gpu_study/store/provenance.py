@@ -66,9 +66,8 @@ def code_of(run: Stored) -> "pd.DataFrame":
     for study, stored in run.header["studies"].items():
         for piece in known(pieces, ids_by_case(run, study).values()):
             rows.append([study, piece.kind, piece.name, piece.text, not stored.get("built_in")])
-    return pd.DataFrame(rows, columns=["study", "kind", "name", "text", "own"]).astype(
-        {"own": bool}
-    )
+    frame = pd.DataFrame(rows, columns=["study", "kind", "name", "text", "own"])
+    return frame.astype({"own": bool})
 
 
 def known(pieces: dict[str, Piece], lists_of_ids: Iterable[list[str]]) -> list[Piece]:
@@ -89,7 +88,9 @@ def differing(base: Stored, new: Stored) -> dict[str, tuple[str, str]]:
         before, after = (known(pieces, map(used.__getitem__, shared)) for used in (old, now))
         for title, sides in changes(before, after).items():
             found[f"{study}: {title}"] = sides
-    return found | package_changes(base.header["code"], new.header["code"], studies)
+    # A user's study of one of our kinds runs that kind's code.
+    folders = [new.header["studies"][study].get("kind", study) for study in studies]
+    return found | package_changes(base.header["code"], new.header["code"], folders)
 
 
 def changes(before: list[Piece], after: list[Piece]) -> dict[str, tuple[str, str]]:
@@ -108,8 +109,10 @@ def by_title(pieces: Iterable[Piece]) -> dict[str, list[Piece]]:
 
 
 def shown(pieces: list[Piece]) -> str:
-    texts = [piece.text or "none" if piece.kind == "options" else piece.id for piece in pieces]
-    return "; ".join(texts[:MOST_SHOWN] + ["…"] * (len(texts) > MOST_SHOWN))
+    texts = [(piece.text or "none") if piece.kind == "options" else piece.id for piece in pieces]
+    if len(texts) > MOST_SHOWN:
+        texts[MOST_SHOWN:] = ["…"]
+    return "; ".join(texts)
 
 
 def package_changes(
