@@ -14,11 +14,11 @@ from ..shared.advice import (
     gain_text,
     gaining,
     is_unsettled,
-    never_failed,
     pool_recipe,
     python,
     simplest_of_best,
 )
+from ..shared.failures import never_failed
 from . import KERNELS
 
 __all__ = ["break_even", "break_even_table"]

@@ -17,11 +17,11 @@ from ..shared.advice import (
     gain_text,
     gaining,
     is_unsettled,
-    never_failed,
     pattern_recipe,
     python,
     simplest_of_best,
 )
+from ..shared.failures import never_failed
 from . import ROOM
 
 __all__ = ["every_pattern", "every_pattern_table", "every_pattern_recipe"]  # noqa: RUF022

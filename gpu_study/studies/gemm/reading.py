@@ -4,7 +4,7 @@ import pandas as pd
 
 from ...reading.cases import best, reading_of
 from ...report.text import duration, joined, number, times, with_interval
-from ...store.folder import FAILURES
+from ..shared.failures import never_failed
 
 __all__ = ["gemm", "gemm_table"]
 
@@ -14,11 +14,6 @@ PEERS = {"clblast": "CLBlast", "numpy": "numpy on the host"}
 def rungs(cases: pd.DataFrame) -> pd.DataFrame:
     """The measured cases of the kernels on the ladder: no peer, and no sustained rate."""
     return cases[(cases.status == "ok") & ~cases.kernel.isin([*PEERS, "sustained"])]
-
-
-def never_failed(cases: pd.DataFrame, axis: str) -> pd.DataFrame:
-    """The cases whose value on that axis failed at no size."""
-    return cases[~cases[axis].isin(cases[axis][cases.status.isin(FAILURES)])]
 
 
 def leading_case(cases: pd.DataFrame) -> pd.Series:

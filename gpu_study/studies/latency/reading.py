@@ -4,7 +4,7 @@ import pandas as pd
 
 from ...reading.cases import largest, reading_of
 from ...report.text import joined, number
-from ..shared.advice import never_failed
+from ..shared.failures import never_failed
 
 __all__ = ["latency"]
 

@@ -29,6 +29,7 @@ from ...store.folder import FAILURES
 from ...store.frames import Run
 from . import PACKET_BYTES
 from .clocks import clock_name, has_device_clock, on_leading_clock, paired
+from .reading import share_text
 
 __all__ = ["bandwidth", "native_against_portable", "share_of_copy", "unordered_against_ordered"]
 
@@ -126,8 +127,7 @@ def cell_of(share: float, status: str) -> tuple[str, str]:
     """A cell's text and its colour."""
     if np.isnan(share):
         return ("failed", RED) if status in FAILURES else ("-", GREY)
-    text = f"{100 * share:.0f}" if share >= 0.0995 else f"{100 * share:.1f}"
-    return text, "white" if share > 0.7 else INK
+    return share_text(share).removesuffix("%"), "white" if share > 0.7 else INK
 
 
 def gains(cases: pd.DataFrame, transport: str, other: str) -> Plot:

@@ -7,6 +7,7 @@ from ...reading.cases import best, largest, reading_of
 from ...report.blocks import Table
 from ...report.text import duration, joined, number, times, with_interval
 from ...store.folder import FAILURES
+from ..shared.failures import dependable
 from .clocks import HOST_ONLY, clock_name, has_device_clock, on_leading_clock, paired, with_figures
 
 __all__ = [
@@ -47,19 +48,11 @@ def gain_text(case: pd.Series) -> str:
     return times(case.gain) if case.gain_low > 1 else f"{times(case.gain)} (no clear difference)"
 
 
-def dependable(cases: pd.DataFrame) -> pd.DataFrame:
-    """The measured cases of the pipes and modes that failed nowhere, if there are any."""
-    failed = cases.status.isin(FAILURES).groupby([cases.transport, cases["mode"]]).transform("any")
-    measured = cases.status == "ok"
-    sound = measured & ~failed.astype(bool)
-    return cases[sound if sound.any() else measured]
-
-
 @reading_of("pipes", "Pipe bandwidth", every_case=True)
 def pipes(cases: pd.DataFrame) -> str:
     """The best rate through a pipe at the largest size, against the plain copy."""
     cases = on_leading_clock(cases)
-    through = dependable(cases[cases.transport != "buffer"])
+    through = dependable(cases[cases.transport != "buffer"], "transport", "mode")
     if through.empty:
         copy = best(largest(cases[cases.status == "ok"], "size"), "gb_per_s")
         return f"A plain copy moves {size_text(copy['size'])} at {rate_text(copy, cases)}."

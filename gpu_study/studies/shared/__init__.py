@@ -1,1 +1,1 @@
-"""Work and test data that several studies use."""
+"""The work, test data and wording that several studies use."""

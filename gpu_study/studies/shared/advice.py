@@ -8,7 +8,6 @@ from ...opencl.pattern_names import NAMES, POOLS
 from ...report.blocks import Code
 from ...report.sources import source
 from ...report.text import interval_text, times
-from ...store.folder import FAILURES
 from ...store.intervals import SERIAL_BELOW
 from ...store.noise import is_disturbed
 
@@ -37,12 +36,6 @@ way.prepare()  # from here on as often as you like: all above is done once
 way.launch()
 for queue in way.queues:
     queue.finish()"""
-
-
-def never_failed(cases: pd.DataFrame, way: str) -> pd.DataFrame:
-    """The measured cases of the ways that failed nowhere. No other may be advised."""
-    failed = cases[way][cases.status.isin(FAILURES)]
-    return cases[(cases.status == "ok") & ~cases[way].isin(failed)]
 
 
 def gaining(cases: pd.DataFrame, at_least: float = SERIAL_BELOW) -> pd.DataFrame:

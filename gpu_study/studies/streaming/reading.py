@@ -6,7 +6,7 @@ from ...axes import size_text
 from ...reading.cases import best, largest, reading_of
 from ...report.blocks import Table
 from ...report.text import times
-from ...store.folder import FAILURES
+from ..shared.failures import dependable
 
 __all__ = ["streaming", "streaming_table"]
 
@@ -14,9 +14,7 @@ __all__ = ["streaming", "streaming_table"]
 @reading_of("streaming", "Streaming", every_case=True)
 def streaming(cases: pd.DataFrame) -> str:
     """The best capacity for streaming the largest size, of those that failed at no size."""
-    measured = cases[cases.status == "ok"]
-    sound = measured[~measured.capacity.isin(cases.capacity[cases.status.isin(FAILURES)])]
-    top = best(largest(sound if len(sound) else measured, "size"), "speedup")
+    top = best(largest(dependable(cases, "capacity"), "size"), "speedup")
     text = (
         f"A producer and a consumer that stream {size_text(top['size'])} through a pipe of "
         f"{size_text(top.capacity)} are {times(top.speedup)} as fast as one after the other, of a "

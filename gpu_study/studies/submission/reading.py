@@ -14,10 +14,10 @@ from ..shared.advice import (
     gain_text,
     gaining,
     is_unsettled,
-    never_failed,
     pattern_recipe,
     simplest_of_best,
 )
+from ..shared.failures import never_failed
 from . import USUAL_N
 
 __all__ = [

@@ -5,7 +5,8 @@ import pandas as pd
 from ...axes import size_text
 from ...reading.cases import largest, reading_of
 from ...report.text import duration, joined, number, times, with_interval
-from ..gemm.reading import PEERS, never_failed
+from ..gemm.reading import PEERS
+from ..shared.failures import never_failed
 
 __all__ = ["transfers", "vadd", "vadd_caches", "vadd_table"]
 
@@ -24,16 +25,12 @@ def link_floor(cases: pd.DataFrame) -> pd.Series:
     return pinned.set_index("size").reindex(columns=["upload_seconds"]).upload_seconds.sort_index()
 
 
-def through_the_device(cases: pd.DataFrame) -> pd.DataFrame:
-    """The measured cases that go from the host to the device and back."""
-    return cases[(cases.status == "ok") & cases.method.isin([*COPYING, *OVERLAPPING])]
-
-
 @reading_of("vadd", "Vector add", every_case=True)
 def vadd(cases: pd.DataFrame) -> str:
     """The quickest way from host to host that never failed, at its largest size."""
     ok = cases[cases.status == "ok"]
-    ways = through_the_device(never_failed(cases, "method"))
+    through_the_device = cases[cases.method.isin([*COPYING, *OVERLAPPING])]
+    ways = never_failed(through_the_device, "method")
     if ways.empty:
         return each_alone(largest(ok, "size"))
     ways = largest(ways, "size")
