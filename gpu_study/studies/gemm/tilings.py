@@ -11,6 +11,7 @@ from ...device_info import DeviceInfo
 from ...opencl.device import Device
 from ...opencl.launching import Launch
 from ...resources import KERNELS
+from ..shared.kernels import usual_group
 
 FLOAT = 4
 WARP = 32
@@ -128,7 +129,7 @@ class GpuBlocks:
             ITEM_ROWS=self.item_rows,
             ITEM_COLS=self.item_cols,
         )
-        items = device.info.group_size(min(256, device.largest_group(pack)))
+        items = usual_group(device, pack)
         quads, steps = min(items, 8), max(items // 8, 1)
         to_pack = (padded(max(rows, cols) // 4, quads), padded(depth, steps))
         to_multiply = (cols // self.cols * self.items, rows // self.rows)

@@ -12,7 +12,8 @@ from ...opencl.launching import Action, Launch, in_turn
 from ...opencl.pipe import Pipe
 from ...opencl.programs import build
 from ...resources import KERNELS
-from ..shared.words import POISON, SCRAMBLE, Words, failures_in, in_blocks, kernel_of
+from ..shared.kernels import failures_in, in_blocks, kernel_of
+from ..shared.words import POISON, SCRAMBLE, Words
 from . import PACKET_BYTES
 
 

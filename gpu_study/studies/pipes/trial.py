@@ -15,7 +15,8 @@ from ...opencl.programs import BuildError, build
 from ...resources import KERNELS
 from ...trial import Trial
 from ..shared.copy import block_bytes, block_shape, outruns_the_host, plain_copy
-from ..shared.words import first_words, kernel_of
+from ..shared.kernels import kernel_of
+from ..shared.words import first_words
 from . import PACKET_BYTES
 from .pairs import NativePair, PipePair
 

@@ -15,7 +15,8 @@ from ...opencl.loader import LOADER, check, handle
 from ...opencl.programs import build
 from ...resources import KERNELS
 from ...trial import Trial
-from .words import Words, first_words, kernel_of
+from .kernels import kernel_of
+from .words import Words, first_words
 
 COPY_KERNEL = KERNELS / "copy.cl"
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from ...measure.checking import Wrong
 from ...opencl.device import Device
-from ...opencl.kernels import kernel_in, set_arguments
 from ...opencl.launching import Launch
 from ...opencl.pipe import ring_slots
 from ...opencl.programs import build
 from ...resources import KERNELS
+from .kernels import in_blocks, kernel_of
 
 POISON = 2**32 - 1
 # The one word that equals the poison has index 2^32 - SEED, which no size reaches.
@@ -50,22 +50,6 @@ def expected_words(device: Device, size: int) -> NDArray[np.uint32]:
 def first_words(size: int) -> NDArray[np.uint32]:
     """What a `Words.checker` must return."""
     return scrambled(min(size // 4, HOST_CHECKED))
-
-
-def kernel_of(device: Device, program: cl.Program, name: str, *args: object) -> cl.Kernel:
-    """As `device.kernel`, for the many kernels that each case takes from one program."""
-    kernel = kernel_in(program, name)
-    set_arguments(kernel, args)
-    device.held += args
-    return kernel
-
-
-def in_blocks(device: Device, kernel: cl.Kernel, blocks: int) -> Launch:
-    """Launch an untimed kernel that takes groups of any size. A CPU core does best alone."""
-    lanes = (
-        1 if device.info.is_cpu else device.info.group_size(min(256, device.largest_group(kernel)))
-    )
-    return device.launcher(kernel, blocks * lanes, lanes)
 
 
 class Words:
@@ -113,9 +97,3 @@ class Words:
             return first
 
         return checked
-
-
-def failures_in(device: Device, counter: cl.Buffer) -> int:
-    count = np.empty(1, np.uint32)
-    cl.enqueue_copy(device.queue, count, counter)
-    return int(count[0])

@@ -17,7 +17,8 @@ from ...opencl.pipe import Pipe, ring_slots
 from ...resources import KERNELS
 from ...trial import Trial
 from ..shared.copy import block_bytes, block_shape, plain_copy
-from ..shared.words import Words, failures_in, first_words
+from ..shared.kernels import failures_in
+from ..shared.words import Words, first_words
 from . import PACKET, SMALLEST_CAPACITY
 
 ROOMY_CAPACITY = 2**23

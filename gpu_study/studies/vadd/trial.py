@@ -17,11 +17,11 @@ from ...opencl.launching import Action, Launch, in_turn
 from ...opencl.transfer import Transfer, downloading, uploading
 from ...resources import KERNELS
 from ...trial import Trial
+from ..shared.kernels import usual_group
 from . import HOST_VECTORS
 
 FLOAT = 4
 LANES = 4  # floats per work-item in vadd.cl
-GROUP = 256
 PIPELINES = [(2, 2), (4, 2), (8, 2), (8, 4), (16, 2), (16, 4), (32, 3)]  # chunks, queues
 PERIOD = 4_194_301  # a prime: no slip by a chunk, or by 2^32, lands on the same values
 
@@ -94,7 +94,7 @@ def adding(device: Device, vectors: list[Any], part: slice) -> Launch:
     kernel = device.kernel(
         KERNELS / "vadd.cl", "vadd", *vectors, np.uint64(part.start), np.uint64(part.stop)
     )
-    group = device.info.group_size(min(GROUP, device.largest_group(kernel)))
+    group = usual_group(device, kernel)
     groups = math.ceil((part.stop - part.start) / (LANES * group))
     return device.launcher(kernel, groups * group, group)
 
