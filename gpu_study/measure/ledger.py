@@ -125,6 +125,9 @@ def storable(record: Record, study: Study) -> Record:
         return {"status": "error", "detail": detail}
     if "detail" in stored:
         stored["detail"] = scrub(stored["detail"])
-    facts = {} if study.package else stored.get("facts", {})
-    facts |= {name: scrub(fact) for name, fact in facts.items() if isinstance(fact, str)}
+    if "facts" in stored and not study.package:
+        stored["facts"] = {
+            name: scrub(fact) if isinstance(fact, str) else fact
+            for name, fact in stored["facts"].items()
+        }
     return scrub_paths(stored)

@@ -20,9 +20,8 @@ def highest_rates(info: DeviceInfo) -> dict[str, float]:
     if info.type == "accelerator":
         return {}
     cpu_cycles = max(host.usable_cores(), info.compute_units if info.is_cpu else 0) * CPU_HERTZ
-    gpu_cycles = (
-        0 if info.is_cpu else info.compute_units * (info.clock_mhz or GPU_MHZ) * BOOST * 1e6
-    )
+    gpu_hertz = (info.clock_mhz or GPU_MHZ) * BOOST * 1e6
+    gpu_cycles = 0 if info.is_cpu else info.compute_units * gpu_hertz
     return {
         amount: max(cpu_cycles * CPU_CYCLE[amount], gpu_cycles * GPU_CYCLE[amount])
         for amount in CPU_CYCLE

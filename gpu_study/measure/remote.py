@@ -33,15 +33,17 @@ class Remote:
         if self.has_begun and worker.is_running:
             return
         with suppress(WorkerLost):  # it died while idle, which is no case's fault
-            if worker.is_running and worker.call(
-                "measure.importing", "is_stale", worker.started, timeout=CHORE_SECONDS
-            ):
+            if worker.is_running and self.is_stale():
                 worker.stop()
         if not worker.is_running:
             worker.start()
         surroundings = (working_folder(), worker.environment(), import_path())
         self.call("begin_run", Setting(self.info, self.builds, *surroundings, time.thread_time()))
         self.has_begun = True
+
+    def is_stale(self) -> bool:
+        since = self.worker.started
+        return self.worker.call("measure.importing", "is_stale", since, timeout=CHORE_SECONDS)
 
     def measure(self, job: Job) -> Outcome:
         """A round that was suspended has the pause in a sample, so it is measured again."""
@@ -65,10 +67,10 @@ class Remote:
         if not outcome.is_sound:
             self.stop()
         if outcome.place:
-            file, line, function = outcome.place
+            file, line, within = outcome.place
             linecache.checkcache(file)
             code = linecache.getline(file, line).strip()  # only this process knows notebook cells
-            outcome.record["detail"] += f"\n  at line {line}, in {function}: {code}"
+            outcome.record["detail"] += f"\n  at line {line}, in {within}: {code}"
         return outcome
 
     def wait_for_quiet(self, patience: float) -> bool:

@@ -121,14 +121,17 @@ def same_settings(header: Header, studies: list[Study], info: DeviceInfo) -> dic
         if (then := header["studies"][study.name]["axes"]) != list(study.axes):
             raise changed(f"{study.name} had the axes {then}, and now has {list(study.axes)}")
         grid = next(iter(study.plan(settings["profile"], info)))
-        real = {scrub_paths(value): value for values in grid.values() for value in values}
+        declared = {scrub_paths(value): value for values in grid.values() for value in values}
         axes[study.name] = {
-            axis: [
-                real.get(one, restore_paths(one)) if isinstance(one, str) else one for one in values
-            ]
+            axis: [real_value(one, declared) for one in values]
             for axis, values in settings["axes"][study.name].items()
         }
     return settings | {"axes": axes}
+
+
+def real_value(stored: Any, declared: Mapping[Any, Any]) -> Any:
+    """As the study itself spells it, since a ~ may be the user's own."""
+    return declared.get(stored, restore_paths(stored)) if isinstance(stored, str) else stored
 
 
 def refuse_other_cases(stored: Run, sweep: Sweep) -> None:

@@ -86,9 +86,8 @@ class Listing:
 
     def add(self, name: str, value: object) -> None:
         if isinstance(value, ModuleType):
-            self.imports.add(
-                f"import {value.__name__} as {name}".removesuffix(f" as {value.__name__}")
-            )
+            alias = "" if name == value.__name__ else f" as {name}"
+            self.imports.add(f"import {value.__name__}{alias}")
             return
         literal = self.literal(value)
         if len(literal) > LONGEST_LITERAL and not isinstance(value, str):
@@ -101,17 +100,18 @@ class Listing:
         if id(value) in within:
             return "..."
         inner = partial(self.literal, within=(*within, id(value)))
-        if isinstance(value, str) and "\n" in value and not {*value} & {"\\", "\r"}:
-            return f'"""{value}"""' if '""' not in value + '"' else repr(value)
+        if isinstance(value, str) and suits_triple_quotes(value):
+            return f'"""{value}"""'
         if isinstance(value, PLAIN):
             return repr(value)
         if isinstance(value, dict):
             return "{" + ", ".join(f"{inner(key)}: {inner(value[key])}" for key in value) + "}"
         if isinstance(value, set | frozenset):
             return "{" + ", ".join(sorted(map(inner, value))) + "}"
-        if isinstance(value, list | tuple):
-            items = ", ".join(map(inner, value))
-            return f"[{items}]" if isinstance(value, list) else f"({items},)" if value else "()"
+        if isinstance(value, list):
+            return "[" + ", ".join(map(inner, value)) + "]"
+        if isinstance(value, tuple):
+            return "(" + ", ".join(map(inner, value)) + ",)" if value else "()"
         if isinstance(value, np.ndarray):  # data, which may be random anew in each process
             return f"<array {value.shape} of {value.dtype}>"
         if isinstance(value, partial):
@@ -159,6 +159,12 @@ class Listing:
         fields = "\n".join(name + rest for name, rest in members.items())
         body = "\n\n".join(filter(None, [fields, *map(source_of, methods)])) or "pass"
         self.parts.append(f"{head}\n{textwrap.indent(body, '    ')}")
+
+
+def suits_triple_quotes(text: str) -> bool:
+    """Whether it has several lines, and needs no escape there."""
+    needs_escape = any(part in text for part in ("\\", "\r", '""')) or text.endswith('"')
+    return "\n" in text and not needs_escape
 
 
 def functions_in(value: Any) -> Iterator[FunctionType]:

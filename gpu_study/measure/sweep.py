@@ -117,9 +117,8 @@ class Measuring:
         self.settings, self.ledger, self.remote = sweep.settings, ledger, remote
         self.rounds: int = sweep.settings["rounds"]
         self.highest = highest_rates(sweep.info)
-        self.bar = progress_for(
-            sum(one.owed(self.rounds) for one in ledger.entries), sweep.progress
-        )
+        owed = sum(entry.owed(self.rounds) for entry in ledger.entries)
+        self.bar = progress_for(owed, sweep.progress)
         self.disturbed: list[tuple[Entry, int]] = []
         self.began = time.monotonic()
 

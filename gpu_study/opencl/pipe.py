@@ -13,10 +13,7 @@ from . import programs, vendors
 
 MAX_CAPACITY = 2**30
 # The control block of kernels/pipe_layout.h: its first words, its cursors' places, and its length.
-SETTINGS = [
-    *("kind", "capacity", "mask", "parts", "share"),
-    *("back_off", "patience", "stalled", "block_shift", "turn_shift"),
-]
+SETTINGS = "kind capacity mask parts share back_off patience stalled block_shift turn_shift".split()
 WRITTEN, READ, CONTROL_WORDS = 256, 512, 1024
 # Patience and back-off. A GPU's tick is about a microsecond, which makes half a second. A CPU's is
 # one poll, of 1 to 5 ns.

@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-PACKAGE = os.path.dirname(os.path.dirname(__file__))
+from ..resources import PACKAGE
+
 PATH_START, PART_END = r"(?:(?<![\w.-])|(?<=-[A-Za-z]))", r"(?![\w-]|\.\w)"  # -I/home/me too
 # A word that starts like a path, or has two slashes. One slash may be "min/max", for a user max.
 PATH = re.compile(PATH_START + r"[~.]{0,2}/[^\s\"']+|(?<!\S)[^\s/]+/[^\s/]+/\S*")
@@ -17,7 +18,7 @@ PATH = re.compile(PATH_START + r"[~.]{0,2}/[^\s\"']+|(?<!\S)[^\s/]+/[^\s/]+/\S*"
 
 def scrub(text: str) -> str:
     """A message or a piece of code, with no folder or name of this user or machine."""
-    folders = {PACKAGE: "gpu_study", sys.prefix: "<env>"}
+    folders = {str(PACKAGE): "gpu_study", sys.prefix: "<env>"}
     with suppress(FileNotFoundError):  # it may have been deleted
         folders[os.getcwd()] = "."
     return without_names(without_folders(text, folders | homes()))

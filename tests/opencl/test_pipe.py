@@ -41,7 +41,7 @@ class Ends:
     def launch(self, name, items, group, *args, queue=None):
         if name not in self.kernels:
             self.kernels[name] = self.device.kernel(PROBES, name, **self.defines)
-        self.kernels[name].set_args(self.buffer, *(getattr(arg, "buffer", arg) for arg in args))
+        self.kernels[name].set_args(self.buffer, *args)
         self.device.held += args
         gs.launch(queue or self.device.queue, self.kernels[name], items, group)
 
@@ -50,7 +50,7 @@ class Ends:
             self.device.output(packets.shape, packets.dtype),
             self.device.output(1, np.int32),
         )
-        cl.enqueue_copy(self.device.queue, data.buffer, packets)
+        cl.enqueue_copy(self.device.queue, data, packets)
         self.device.queue.finish()
         lanes = self.lanes(name)
         self.launch(name, lanes, lanes, data, np.uint32(len(packets)), done, queue=queue)
@@ -76,7 +76,7 @@ class Ends:
             self.device.output(len(data), np.uint32),
             self.device.output(len(sizes), np.int32),
         )
-        cl.enqueue_copy(self.device.queue, moved.buffer, data)
+        cl.enqueue_copy(self.device.queue, moved, data)
         self.launch(name, len(sizes), 64, moved, *map(self.device.upload, (starts, sizes)), done)
         blocks = np.split(moved(), starts[1:])
         return [block if ok else None for block, ok in zip(blocks, done(), strict=True)]

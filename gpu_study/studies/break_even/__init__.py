@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from ...axes import Count
-from ...definition import Grid, Row, study_in
+from ...definition import Grid, study_in
 from ...device_info import DeviceInfo
 from ...store.rounds import Rounds
+from ...trial import Row
 
 KERNELS = 128
 LONGEST_US = 30_000

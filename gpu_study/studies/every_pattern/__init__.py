@@ -6,13 +6,13 @@ from functools import wraps
 from typing import Any
 
 from ...axes import Choice
-from ...definition import BuildInWorker, Grid, Row, Study
+from ...definition import BuildInWorker, Grid, Study
 from ...device_info import DeviceInfo
 from ...errors import StudyError
 from ...opencl.pattern_names import NAMES, POOLS
 from ...store.intervals import Estimate
 from ...store.rounds import Rounds
-from ...trial import Trial
+from ...trial import Row, Trial
 from ..submission import pattern_verdict
 
 ROOM = "most_at_once"  # the column by which a frame shows that its study is of this kind

@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator
 
 from ...axes import Choice, Count
-from ...definition import Grid, Row, study_in
+from ...definition import Grid, study_in
 from ...device_info import DeviceInfo
 from ...store.rounds import Rounds
+from ...trial import Row
 
 KERNELS = ["naive", "tiled", "blocked", "tensor", "numpy", "clblast"]
 

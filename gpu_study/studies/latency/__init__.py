@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from ...axes import Choice, Count
-from ...definition import Grid, Row, study_in
+from ...definition import Grid, study_in
 from ...device_info import DeviceInfo
 from ...opencl.pattern_names import NAMES
-from ...store.folder import MAIN
 from ...store.intervals import estimate
 from ...store.rounds import Rounds
+from ...trial import MAIN, Row
 from ..submission import ALL_PATTERNS, MAX_N
 
 EVENTS = ["off", "on", "profiling"]

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from ...axes import Choice, Size
-from ...definition import Grid, Row, study_in
+from ...definition import Grid, study_in
 from ...device_info import DeviceInfo
 from ...store.intervals import verdict
 from ...store.rounds import Rounds
+from ...trial import Row
 from ..shared.sizes import MAX_SIZE, whole
 
 COMMANDS = ["kernel+upload", "kernel+download", "upload+download", "kernel+upload+download"]

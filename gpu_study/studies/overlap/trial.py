@@ -58,7 +58,7 @@ def transfers(
     sent, received = device.cached(("pinned pair", size), pinned_pair)
     there, source = device.output(len(data), np.uint32), device.upload(sent)
     device.wait()
-    upload = uploading(up, there.buffer, sent)
+    upload = uploading(up, there, sent)
     download = downloading(down, source, received)
     return (
         # Only the kernel's output would disturb the peek, and that is read first.

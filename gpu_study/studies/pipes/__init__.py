@@ -5,10 +5,11 @@ from functools import partial
 from typing import Any
 
 from ...axes import Choice, Size
-from ...definition import Case, Grid, Row, study_in
+from ...definition import Case, Grid, study_in
 from ...device_info import DeviceInfo
 from ...store.intervals import Estimate
 from ...store.rounds import Rounds
+from ...trial import Row
 from ..shared.sizes import MAX_SIZE, whole
 
 PACKET_BYTES = {"int": 4, "int4": 16, "int16": 64}

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from ...axes import Size
-from ...definition import Case, Grid, Row, study_in
+from ...definition import Case, Grid, study_in
 from ...device_info import DeviceInfo
 from ...errors import StudyError
 from ...store.rounds import Rounds
+from ...trial import Row
 from ..shared.sizes import MAX_SIZE, whole
 
 PACKET = 16

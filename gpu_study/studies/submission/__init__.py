@@ -5,13 +5,13 @@ from statistics import median
 from typing import Any
 
 from ...axes import Choice, Count
-from ...definition import Case, Grid, Row, study_in
+from ...definition import Case, Grid, study_in
 from ...device_info import DeviceInfo
 from ...opencl.pattern_names import IN_TURN, NAMES, POOLS
-from ...store.folder import MAIN
 from ...store.intervals import SERIAL_BELOW, Estimate, verdict
 from ...store.noise import DRIFT
 from ...store.rounds import Rounds
+from ...trial import MAIN, Row
 
 PATTERNS = [*(name for name in NAMES if name not in ("in_order", "replay")), "fused"]
 ALL_PATTERNS = [*NAMES, *POOLS, "fused"]

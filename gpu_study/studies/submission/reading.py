@@ -223,8 +223,11 @@ def witness(cases: pd.DataFrame) -> str:
 def single_kernel(cases: pd.DataFrame) -> Table:
     """t1 as timed before the N kernels and after them, at the N nearest to four."""
     rows = near_usual_n(cases)
-    names = {"kernel_before_seconds": "t1 before", "kernel_after_seconds": "t1 after"}
-    names["seconds"] = "tN"
+    names = {
+        "kernel_before_seconds": "t1 before",
+        "kernel_after_seconds": "t1 after",
+        "seconds": "tN",
+    }
     seconds = {title: rows[name].map(duration) for name, title in names.items()}
     return Table(pd.DataFrame({"pattern": rows.pattern, "N": rows.n, **seconds}))
 
