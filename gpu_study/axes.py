@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 from typing import Any, Literal
 
-from .axis_values import OPEN_KINDS, Scalar, from_text, kind_of, split_at, stored_form
+from .axis_values import OPEN_KINDS, Scalar, from_text, is_same, kind_of, split_at, stored_form
 from .errors import StudyError, unknown
 
 Unit = Literal["", "bytes", "count"]  # a count stays whole in a frame that has gaps
@@ -118,6 +119,8 @@ class Choice(Axis):
         if spelt_like(typed, self.by_text):
             return [typed]
         inner = typed.strip().removeprefix("[").removesuffix("]")
+        if "tuple" in self.kinds:
+            inner = inner.replace("[", "(").replace("]", ")")
         ways = [split_at(";\n", inner), split_at(",;\n", inner), split_at(",;\n ", inner)]
         ways += [listed(typed), [typed]]
         understood = (parts for parts in ways if parts and all(map(self.understands, parts)))
@@ -127,9 +130,22 @@ class Choice(Axis):
         return bool(spelt_like(text, self.by_text)) or self.new_value(text) is not None
 
     def new_value(self, typed: object) -> Scalar | None:
-        value = from_text(typed, self.kinds) if isinstance(typed, str) else typed
-        is_open = kind_of(value) in self.kinds & OPEN_KINDS
-        return stored_form(value) if is_open else None
+        """Its stored form, if the value can be made again from that alone, as resuming must."""
+        value = self.from_text(typed) if isinstance(typed, str) else typed
+        if kind_of(value) not in self.kinds & OPEN_KINDS:
+            return None
+        stored = stored_form(value)
+        if not is_same(self.value(stored), value):
+            raise StudyError(f"The value {stored} cannot be new in a run. Add it to the defaults.")
+        return stored
+
+    def from_text(self, text: str) -> object:
+        """Where the defaults' numbers are whole, `1K` and `1e3` are too."""
+        defaults = self.by_stored.values()
+        if "number" in self.kinds and not any(isinstance(one, float) for one in defaults):
+            with suppress(StudyError):
+                return Count(least=0).one("", text)
+        return from_text(text, self.kinds, like=defaults)
 
     def one(self, name: str, typed: object) -> Scalar:
         text = str(stored_form(typed))
@@ -140,7 +156,7 @@ class Choice(Axis):
     def value(self, stored: Any) -> Any:
         if stored in self.by_stored or not isinstance(stored, str):
             return self.by_stored.get(stored, stored)
-        return from_text(stored, self.kinds)
+        return self.from_text(stored)
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum
 from numbers import Real
@@ -55,17 +56,28 @@ def as_literal(value: Any) -> object:
     return value if value is None else stored_form(value)
 
 
-def from_text(text: str, kinds: set[str]) -> object:
+def from_text(text: str, kinds: set[str], like: Iterable[object]) -> object:
     """The number, tuple or dtype that the text stands for; else the text."""
     with suppress(ValueError, SyntaxError, TypeError):
         literal = ast.literal_eval(text.strip())
         is_list = kind_of(literal) == "tuple" and len(split_at(",", text)) > 1 and "(" in text
         if kind_of(literal) in kinds and not is_list:
             return literal
-    if "dtype" in kinds and text.strip().isalnum():
+    # Not a bare `float` or `int`, which OpenCL takes for 32 bits and numpy for 64.
+    if "dtype" in kinds and re.fullmatch(r"[a-z]+\d+|bool", text.strip().lower()):
         with suppress(TypeError, ValueError, SyntaxError):
-            return np.dtype(text.strip().lower()).type
+            dtype = np.dtype(text.strip().lower())
+            return dtype if any(isinstance(one, np.dtype) for one in like) else dtype.type
     return text
+
+
+def is_same(made: Any, given: Any) -> bool:
+    """Whether a value that was made again from its stored form can stand for the one given."""
+    if type(given) in (tuple, list):
+        return isinstance(made, tuple) and all(map(is_same, made, given))
+    if kind_of(given) == "dtype":
+        return kind_of(made) == "dtype" and np.dtype(made) == np.dtype(given)
+    return kind_of(made) == kind_of(given) != "tuple" and made == given
 
 
 def split_at(separators: str, text: str) -> list[str]:

@@ -1,16 +1,16 @@
 """Holds each of a trial's outputs against its expected answer."""
 
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
+from numpy.lib.recfunctions import unstructured_to_structured
 from numpy.typing import NDArray
 
 from ..trial import ANY_ORDER, Trial
-from .outputs import each_output, parts_of, read, within
+from .outputs import parts_of, read, within
 
 CHUNK = 1 << 20
 FLOOR_SAMPLE = 999
@@ -58,40 +58,46 @@ def paired(got: Any, expected: Any, check: Any, name: str) -> Iterator[tuple[str
     answers = expected if isinstance(expected, dict) else dict(enumerate(expected))
     if not outputs or outputs.keys() != answers.keys():
         raise ValueError(f"Trial's result has outputs {[*outputs]}, and expected {[*answers]}")
-    for key, rule in rules_for(list(outputs), check).items():
+    for key, rule in rules_for(outputs, check).items():
         yield from paired(outputs[key], answers[key], rule, within(name, key))
 
 
-def rules_for(keys: list[Any], check: Any) -> dict[Any, Any]:
-    """One check serves all; of a dict or list of checks, those left out are exact."""
+def rules_for(outputs: dict[Any, Any], check: Any) -> dict[Any, Any]:
+    """One check serves all, but a tolerance no integers. Of several, those left out are exact."""
+    if isinstance(check, Real):
+        return {key: None if holds_integers(one) else check for key, one in outputs.items()}
     if not isinstance(check, dict | list | tuple):
-        return dict.fromkeys(keys, check)
+        return dict.fromkeys(outputs, check)
     rules = check if isinstance(check, dict) else dict(enumerate(check))
-    if unknown := [key for key in rules if key not in keys]:
-        raise ValueError(f"Trial's check names {unknown}, and the outputs are {keys}")
-    return {key: rules.get(key) for key in keys}
+    if unknown := [key for key in rules if key not in outputs]:
+        raise ValueError(f"Trial's check names {unknown}, and the outputs are {[*outputs]}")
+    return {key: rules.get(key) for key in outputs}
+
+
+def holds_integers(output: Any) -> bool:
+    return (
+        parts_of(output) is None
+        and not isinstance(output, tuple)
+        and np.asarray(output).dtype.kind in "iub"
+    )
 
 
 def by_function(got: Any, expected: Any, check: Any) -> Finding:
     outcome = check(got, expected)
-    if not isinstance(outcome, bool | np.bool_ | str):
+    if isinstance(outcome, np.ndarray | np.bool_) and outcome.size == 1:
+        outcome = outcome.item()
+    if not isinstance(outcome, bool | str):
         raise TypeError(
             f"Trial's check returned {outcome!r:.60}. It must return True, False or what is wrong."
         )
-    if outcome and not isinstance(outcome, str):
-        return Finding()
-    all_nan = all(is_all_nan(np.asarray(one)) for _, one in each_output(got))
-    return Finding(str(outcome or "the study's check failed"), all_nan)
-
-
-def is_all_nan(array: NDArray[Any]) -> bool:
-    return array.dtype.kind in "fc" and bool(np.isnan(array).all())
+    return Finding() if outcome is True else Finding(outcome or "the study's check failed")
 
 
 def by_elements(got: Any, expected: Any, check: Any, quick: bool) -> Finding:
-    got, expected = without_padding(got), without_padding(expected)
-    if got.dtype.names and not expected.dtype.names:
-        expected = expected.astype(got.dtype) if expected.shape == got.shape else expected
+    if isinstance(got, tuple) and got and check not in (None, ANY_ORDER):
+        return by_parts("value", dict(enumerate(got)), dict(enumerate(expected)), check, quick)
+    got = without_padding(got)
+    expected = like(got, without_padding(expected))
     if got.shape != expected.shape or not got.size:
         return Finding(f"the output has shape {got.shape}, and the answer {expected.shape}", True)
     if got.dtype.names != expected.dtype.names:
@@ -101,29 +107,33 @@ def by_elements(got: Any, expected: Any, check: Any, quick: bool) -> Finding:
     if check == ANY_ORDER:
         return differing(in_order(got).ravel(), in_order(expected).ravel(), 0, quick)
     if got.dtype.names:
-        return by_fields(got, expected, check, quick)
+        fields = [{name: array[name] for name in got.dtype.names} for array in (got, expected)]
+        return by_parts("field", fields[0], fields[1], check, quick)
     if isinstance(check, dict | list | tuple):
         raise ValueError("Trial's check is for several outputs, and the result is a single one")
     return differing(got.ravel(), expected.ravel(), float(check or 0), quick)
 
 
-def by_fields(got: NDArray[Any], expected: NDArray[Any], check: Any, quick: bool) -> Finding:
-    """Each field of a struct for itself. One tolerance for the whole leaves its integers exact."""
-    found = {}
-    for field, rule in rules_for(list(got.dtype.names or ()), check).items():
-        is_exact = got[field].dtype.kind in "iub" and not isinstance(check, dict)
-        found[field] = findings(got[field], expected[field], None if is_exact else rule, quick)[""]
-    fault = "; ".join(f"field {field}: {one.fault}" for field, one in found.items() if one.fault)
+def by_parts(kind: str, got: Any, expected: Any, check: Any, quick: bool) -> Finding:
+    """Each field of a struct, lane of a vector or number of a tuple for itself."""
+    found = findings(got, expected, check, quick)
+    fault = "; ".join(f"{kind} {name}: {one.fault}" for name, one in found.items() if one.fault)
     return Finding(fault, all(one.all_wrong for one in found.values()))
 
 
 def without_padding(output: Any) -> NDArray[Any]:
-    """pyopencl's vector types as plain arrays, with a last axis of the lanes that they use."""
+    """As an array. The fourth lane of pyopencl's three-lane types goes."""
     array = np.asarray(output)
     fields = array.dtype.names or ()
-    if fields and all(re.fullmatch(r"s[0-9a-f]+|padding\d", field) for field in fields):
-        return structured_to_unstructured(array[[name for name in fields if name[0] == "s"]])
-    return array
+    return array[list(fields[:3])] if fields == ("s0", "s1", "s2", "padding0") else array
+
+
+def like(got: NDArray[Any], expected: NDArray[Any]) -> NDArray[Any]:
+    """An answer for structs or vectors may be a plain array, with a last axis for their fields."""
+    names = list(got.dtype.names or ())
+    if names and not expected.dtype.names and expected.shape == (*got.shape, len(names)):
+        return unstructured_to_structured(expected, names=names)
+    return expected
 
 
 def columns_of(array: NDArray[Any]) -> list[NDArray[Any]]:

@@ -36,6 +36,7 @@ class HostClock:
         self.device, self.trial = device, trial
         # A function of the study's could put its work anywhere.
         self.is_opaque = not all(isinstance(launch, Launch) for launch in trial.launches)
+        self.may_make_queues = self.is_opaque and trial.queues is None
         self.batch = 1  # launches per wait
         self.last = 0.0  # the whole of the last sample
         self.submitting = float("inf")  # the least time in which the host has submitted a launch
@@ -44,13 +45,16 @@ class HostClock:
         self.look_for_queues()
 
     def look_for_queues(self) -> None:
-        """The device's queues, and any that the study made by itself."""
+        """Find the device's queues and any that the study made, and wait for the new ones."""
         trial = self.trial
         certain = [launch.queue for launch in trial.launches if isinstance(launch, Launch)]
-        possible = queues_used_by([trial.launch, trial.result]) if self.is_opaque else []
+        is_unknown = self.is_opaque or (trial.reset and not trial.poison)
+        possible = queues_used_by([trial.launch, trial.result, trial.reset]) if is_unknown else []
         self.all_queues = distinct([*self.device.queues_in_use(), *certain, *possible])
         given = self.all_queues if trial.queues is None else trial.queues
-        self.queues = distinct([*given, *certain])
+        known, self.queues = len(self.queues), distinct([*self.queues, *given, *certain])
+        self.device.wait(self.queues[known:])
+        self.queues_in_use = len(self.device.queues_in_use())
 
     def reset(self) -> None:
         if self.trial.reset:
@@ -71,6 +75,10 @@ class HostClock:
         submitted = time.perf_counter()
         wait(queues)
         self.last = time.perf_counter() - began
+        if self.may_make_queues and len(self.device.queues_in_use()) > self.queues_in_use:
+            wait()  # the launch has made a queue
+            self.last = time.perf_counter() - began
+            self.look_for_queues()
         self.submitting = min(self.submitting, (submitted - began) / self.batch)
         return max(self.last / self.batch, TICK)
 
@@ -91,11 +99,13 @@ class HostClock:
         self.queues = self.queues + unnamed
         return True
 
-    def require_quick_result(self, after_work: float, when_idle: float) -> None:
+    def require_quick_result(self, after_work: float, when_idle: float, slack: float) -> None:
         """A result that takes longer right after a sample than later on is waiting for the work."""
-        for _ in range(CONFIRMATIONS):
-            if after_work < 2 * when_idle + 4 * SHARE_THAT_COUNTS * self.last + 2e-4:
+        for tries in range(CONFIRMATIONS):
+            if after_work < 2 * when_idle + 4 * SHARE_THAT_COUNTS * self.last + slack:
                 return
+            if (tries - 2) * (after_work - when_idle) > BEYOND_CHANCE:
+                break
             self.sample()
             after_work = seconds_of(lambda: read(self.trial.result))
             self.sample()

@@ -7,16 +7,16 @@ import numpy as np
 
 
 def parts_of(output: Any) -> dict[Any, Any] | None:
-    """Several outputs by key or place; None for a single one, such as a list of plain numbers."""
+    """Several outputs by key or place; None for a single one, such as rows of plain numbers."""
     if isinstance(output, Mapping):
         return dict(output)
-    if isinstance(output, tuple) or (isinstance(output, list) and not is_plain(output)):
+    if isinstance(output, list | tuple) and not is_plain(output):
         return dict(enumerate(output))
     return None
 
 
 def is_plain(value: Any) -> bool:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return all(map(is_plain, value))
     return np.isscalar(value)
 

@@ -2,26 +2,33 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 
 from ..definition import Trial
 from ..errors import Skip
-from ..opencl.buffers import POISONS, Snapshot
+from ..opencl.buffers import POISONS
 from ..opencl.device import Device
 from ..opencl.poisoning import Poison, poisons_for
 from .checking import Finding, Wrong, findings, require_right
 from .outputs import read
 
-IN_PLACE_ADVICE = ". (What result() reads was poisoned first. Work in place needs a reset.)"
+IN_PLACE_ADVICE = (
+    ". (What result() reads was poisoned first. Work in place needs a `reset`, and outputs that "
+    "have inputs among them a `poison`.)"
+)
 
 
 class Proof:
-    def __init__(self, device: Device, trial: Trial, untouched: Snapshot | None = None) -> None:
-        self.device, self.trial, self.untouched = device, trial, untouched
+    def __init__(self, device: Device, trial: Trial) -> None:
+        self.device, self.trial = device, trial
         self.is_automatic = trial.poison is None
         # A function of the study's may well read back into the very array that it expects.
         may_overwrite = self.is_automatic and not hasattr(trial.result, "peek")
-        self.expected = deepcopy(trial.expected) if may_overwrite else trial.expected
+        self.expected = trial.expected
+        if may_overwrite:
+            with suppress(TypeError):  # an answer on the device, for a check function
+                self.expected = deepcopy(trial.expected)
         self.advice = IN_PLACE_ADVICE if may_overwrite and not trial.reset else ""
         self.poisons: list[Poison] = []
         self.poisons_used: tuple[int, ...] = ()
@@ -38,13 +45,11 @@ class Proof:
         try:
             require_right(self.findings())
         except Wrong as wrong:
-            raise Wrong(f"{wrong}{self.advice}") from None
+            raise Wrong(f"{wrong}{self.advice if self.poisons else ''}") from None
 
     def spoil(self, byte: int) -> None:
         if self.trial.poison:
             self.trial.poison()
-        if self.untouched:  # a baseline may have left the answer on the way to the output
-            self.untouched.restore()
         for poison in self.poisons:
             poison(byte)
         self.device.wait()
@@ -62,10 +67,10 @@ class Proof:
         self.idle_read_seconds = self.read_seconds
         return found
 
-    def first(self, work: Callable[[], object]) -> None:
+    def first(self, work: Callable[[], object], one_launch: Callable[[], object]) -> None:
         """Spoil the output, see the check fail, do the work, and see the check pass."""
         if self.is_automatic:
-            self.poisons = poisons_for(self.device, self.trial.result)
+            self.poisons = poisons_for(self.device, self.trial.result, one_launch)
         never_failed = None
         for count, byte in enumerate(POISONS if self.is_automatic else POISONS[:1], 1):
             self.poisons_used = POISONS[:count]

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..opencl.buffers import Output, Snapshot, Upload
 from ..opencl.device import Device
-from ..opencl.poisoning import untouched_buffers
+from ..opencl.poisoning import unwritten_outputs
 from ..opencl.reachable import has_kernels, uses_opencl
 from ..trial import MAIN, Trial, plain_facts
 from . import phases
@@ -25,15 +25,17 @@ BLOCK_SECONDS = 4e-3
 DEVICE_SAMPLES = 3
 SLOW = 0.1  # one such sample a round is enough
 PATIENCE = 0.5  # for a wrong output to turn right by itself
+FUNCTION_SLACK, BUFFER_SLACK = 2e-4, 1e-3  # seconds by which reading a result may be late
+SLOWEST_READ = 1e9  # bytes a second
 MOSTLY_HOST = 50  # a launch that takes the host this many times longer does more than enqueue
 
 
 class Timer:
     """The samples of one part of a case: its own work, or a baseline."""
 
-    def __init__(self, device: Device, name: str, trial: Trial, untouched: Snapshot | None) -> None:
+    def __init__(self, device: Device, name: str, trial: Trial) -> None:
         self.device, self.name, self.trial = device, name, trial
-        self.clock, self.proof = HostClock(device, trial), Proof(device, trial, untouched)
+        self.clock, self.proof = HostClock(device, trial), Proof(device, trial)
         self.samples: list[float] = []
         self.is_slow = False
 
@@ -47,30 +49,35 @@ class Timer:
                 fault.args = (f"baseline {self.name}: {fault.args[0]}", *fault.args[1:])
             raise
 
-    def warm_up(self) -> None:
+    def warm_up(self, checked: bool) -> None:
         """The first launch also compiles and touches memory."""
         phases.enter("launch")
         self.clock.sample()
         if self.clock.widened():
             self.clock.sample()
         self.is_slow = self.clock.last > SLOW
-        if self.clock.is_opaque and self.trial.queues is None and self.trial.poison is None:
+        self.clock.look_for_queues()  # it may have made some just now
+        if checked:
             self.check_first_launch()
         if not self.is_slow and not self.trial.reset:
             self.clock.batch = min(math.ceil(SHORTEST_SAMPLE / self.clock.sample()), LONGEST_BATCH)
 
     def check_first_launch(self) -> None:
-        """Later on, one launch's answer could hide that the next is still running."""
-        known = len(self.clock.queues)
-        self.clock.look_for_queues()  # it may have made some just now
-        self.device.wait(self.clock.queues[known:])
+        """A later launch could live on what an earlier one left, or hide its being late."""
         with self.checking():
             try:
                 self.proof.verify()
-            except Wrong:
-                time.sleep(PATIENCE)
-                self.proof.verify()
-                raise ValueError(UNSEEN_WORK) from None
+            except Wrong as wrong:
+                if self.clock.is_opaque and self.turns_right():
+                    raise ValueError(UNSEEN_WORK) from None
+                raise wrong
+
+    def turns_right(self) -> bool:
+        time.sleep(PATIENCE)
+        with suppress(Wrong):
+            self.proof.verify()
+            return True
+        return False
 
     def block_of_samples(self) -> list[float]:
         samples, end = [], time.perf_counter() + BLOCK_SECONDS
@@ -90,11 +97,18 @@ class Timer:
 
     def last_block(self) -> None:
         with self.checking():
-            self.proof.first(self.block)
-            if self.clock.is_opaque and not is_read_by_us(self.trial):
-                self.clock.require_quick_result(
-                    self.proof.read_seconds, self.proof.idle_read_seconds
-                )
+            self.proof.first(self.block, self.clock.sample)
+            if self.clock.is_opaque:
+                self.require_no_work_left()
+
+    def require_no_work_left(self) -> None:
+        after_work, when_idle = self.proof.read_seconds, self.proof.idle_read_seconds
+        outputs = [one for _, one in each_output(self.trial.result)]
+        if not all(isinstance(one, Output) for one in outputs):
+            self.clock.require_quick_result(after_work, when_idle, FUNCTION_SLACK)
+        elif self.trial.queues is None:  # on a CPU, even our own read queues up behind other work
+            at_worst = sum(one.size for one in outputs) / SLOWEST_READ
+            self.clock.require_quick_result(after_work, min(when_idle, at_worst), BUFFER_SLACK)
 
     def on_device(self, cold: bool) -> list[float]:
         """Checked seconds per launch by the device's clock; none, if that cannot time it."""
@@ -107,6 +121,7 @@ class Timer:
         work, launches = (self.trial.launch, 1) if cold else (host.submit, host.batch)
         least, usual = clock.overhead(host.queues)
         samples: list[float] = []
+        queues_before = len(self.device.queues_in_use())
 
         def prepare() -> None:
             host.reset()
@@ -117,7 +132,7 @@ class Timer:
             phases.enter("launch")
             for _ in range(1 if host.last > BLOCK_SECONDS else DEVICE_SAMPLES):
                 stamped = clock.time(work, host.queues, host.submitting * launches, prepare)
-                if not stamped:
+                if not stamped or len(self.device.queues_in_use()) > queues_before:
                     raise TimeoutError
                 samples.append(max(stamped.seconds - least, TICK) / launches)
             phases.enter("check")
@@ -133,10 +148,6 @@ class Timer:
         return [float(f"{seconds / self.trial.passes:.5g}") for seconds in samples]
 
 
-def is_read_by_us(trial: Trial) -> bool:
-    return all(isinstance(one, Output) for _, one in each_output(trial.result))
-
-
 def ready(device: Device, trial: Trial) -> Trial:
     """A copy, which is validated anew. Inputs that are worked on in place get their reset."""
     in_place = [one for _, one in each_output(trial.result) if isinstance(one, Upload)]
@@ -145,18 +156,26 @@ def ready(device: Device, trial: Trial) -> Trial:
     return replace(trial)
 
 
-def time_round(device: Device, trial: Trial) -> dict[str, Any]:
+def warm_up(device: Device, main: Timer, baselines: list[Timer], is_first: bool) -> None:
+    """The case goes first, and the baselines find nothing of it in the outputs on their way."""
+    unwritten = unwritten_outputs(device) if is_first and baselines else []
+    main.warm_up(is_first)
+    for timer in baselines:
+        # Others may be stages, each of which works on the last one's output.
+        is_rival = timer.name == "sequence" or timer.trial.result is main.trial.result
+        if is_rival or timer is baselines[0]:
+            for output in unwritten:
+                output.poison()
+        timer.warm_up(is_first)
+
+
+def time_round(device: Device, trial: Trial, is_first: bool = True) -> dict[str, Any]:
+    """`is_first`: of this case's rounds. Its first launches are then checked too."""
     device.wait()
     trial = ready(device, trial)
-    shares_buffers = trial.baselines and not trial.poison
-    untouched = untouched_buffers(device, trial.launch) if shares_buffers else None
-    main = Timer(device, MAIN, trial, untouched)
-    baselines = [
-        Timer(device, name, ready(device, baseline), None)
-        for name, baseline in trial.baselines.items()
-    ]
-    for timer in (*baselines, main):
-        timer.warm_up()
+    main = Timer(device, MAIN, trial)
+    baselines = [Timer(device, name, ready(device, one)) for name, one in trial.baselines.items()]
+    warm_up(device, main, baselines, is_first)
     turns = [*baselines, main, *baselines, main, *baselines]
     facts = dict(trial.facts)
     for index, timer in enumerate(turns):

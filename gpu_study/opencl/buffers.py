@@ -14,8 +14,8 @@ from .launching import Shape
 if TYPE_CHECKING:
     from .device import Device
 
-# The first is NaN as a float and -1 as an integer. The second serves where an answer is that too.
-POISONS = (0xFF, 0x5A)
+# The first is NaN as a float and -1 as an integer. The others serve where an answer is that too.
+POISONS = (0xFF, 0x5A, 0x00)
 LARGEST_NVIDIA_FILL = 2**31 - 1  # beyond it, that driver's clEnqueueFillBuffer can fail or hang
 
 
@@ -68,6 +68,11 @@ class Output(cl.Buffer):
             raise ValueError(f"a buffer cannot hold {form.size} elements of type {self.dtype}")
         size = form.size * np.dtype(dtype).itemsize
         super().__init__(device.context, cl.mem_flags.READ_WRITE, size)
+        self.is_released = False
+
+    def release(self) -> None:
+        super().release()
+        self.is_released = True  # pyopencl does not tell, and any call on it would now crash
 
     @property
     def buffer(self) -> "Output":

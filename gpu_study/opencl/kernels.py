@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 from pyopencl import cltypes
+from pyopencl.array import Array
 
 from ..errors import Skip, hint
 
@@ -25,26 +26,26 @@ def set_arguments(kernel: cl.Kernel, args: Sequence[object]) -> None:
     name = kernel.function_name
     if len(args) != kernel.num_args:
         raise TypeError(f"kernel {name} takes {kernel.num_args} arguments, not {len(args)}")
+    values = []
     for index, given in enumerate(args):
         c_type = kernel.get_arg_info(index, ARGUMENT.TYPE_NAME)
         try:
-            kernel.set_arg(index, as_type(getattr(given, "buffer", given), c_type))
-        except (cl.Error, TypeError, OverflowError) as error:
+            values.append(as_type(given, c_type))
+        except (TypeError, OverflowError) as error:
             parameter = kernel.get_arg_info(index, ARGUMENT.NAME)
             raise TypeError(
                 f"argument {index + 1} of kernel {name} is `{c_type} {parameter}`, and cannot "
                 f"take this {type(given).__name__}: {error}"
             ) from None
+    kernel.set_args(*values)
 
 
 def as_type(value: Any, c_type: str) -> object:
-    if isinstance(value, cl.Pipe):  # its type's name is that of its packets
-        return value
     if c_type.endswith("*"):
         if isinstance(value, np.ndarray | np.generic | int | float):
             raise TypeError("give a buffer, such as device.upload(array)")
-        return value.data if hasattr(value, "base_data") else value  # of a pyopencl array
-    if c_type not in SCALARS:
+        return value.data if isinstance(value, Array) else getattr(value, "buffer", value)
+    if c_type not in SCALARS or isinstance(value, cl.Pipe | bytes):  # a pipe has its packets' type
         return value
     wanted = np.dtype(getattr(cltypes, c_type))
     if isinstance(value, np.generic | np.ndarray):

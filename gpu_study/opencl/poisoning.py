@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,47 +11,54 @@ from numpy.typing import NDArray
 from pyopencl.array import Array
 
 from ..measure.outputs import each_output, read
-from .buffers import POISONS, Output, Snapshot, fill
+from .buffers import POISONS, Output, Snapshot, fill, queue_for
 from .device import Device
+from .launching import Action
 from .reachable import reachable
+
+READ_WHOLE = 2**20
 
 Poison = Callable[[int], object]  # sets the output's bytes to this one
 
 
-def poisons_for(device: Device, result: Any) -> list[Poison]:
-    return [poison for _, one in each_output(result) for poison in poisons_of_one(device, one)]
+def poisons_for(device: Device, result: Any, work: Action) -> list[Poison]:
+    """`work` launches once and waits. It tells the outputs from inputs that a result also reads."""
+    return [poison for _, one in each_output(result) for poison in poisons_of(device, one, work)]
 
 
-def poisons_of_one(device: Device, output: Any) -> list[Poison]:
+def poisons_of(device: Device, output: Any, work: Action) -> list[Poison]:
     if isinstance(output, np.ndarray):  # host memory that the launch writes
-        return [
-            lambda byte: output.fill(np.full(output.itemsize, byte, np.uint8).view(output.dtype)[0])
-        ]
-
-    def filling(buffer: cl.Buffer, part: range) -> Poison:
-        return lambda byte: fill(device, buffer, byte, part)
-
+        return [partial(fill_array, output)]
     if isinstance(output, Output):
-        return [filling(output, range(output.size))]
-    buffers = writable_buffers(output.base_data if isinstance(output, Array) else output)
-    size = sum(array.nbytes for array in arrays_in(output))
-    if [buffer.size for buffer in buffers] == [size]:  # nothing to find out
-        return [filling(buffers[0], range(size))]
-    return [
-        filling(buffer, Experiment(device, buffer, output).part_read(size)) for buffer in buffers
+        return [partial(fill, device, output)]
+    found = experiments_on(
+        device, output.base_data if isinstance(output, Array) else output, output
+    )
+    # The last resort: buffers that the study keeps on the device, or gave to a kernel.
+    found = found or experiments_on(device, [vars(device), [*device.cache.values()]], output)
+    if found[1:]:
+        found = [one for one in found if one.is_written_by(work)] or found
+    return [partial(fill, device, one.buffer, part=one.part) for one in found]
+
+
+def fill_array(array: NDArray[Any], byte: int) -> None:
+    array.fill(np.full(array.itemsize, byte, np.uint8).view(array.dtype)[0])
+
+
+def experiments_on(device: Device, start: object, result: Any) -> list["Experiment"]:
+    """One for each buffer that can be reached from `start`, and that the result depends on."""
+    buffers = [
+        memory
+        for memory in reachable(start, cl.MemoryObjectHolder)
+        if not getattr(memory, "is_released", False) and memory.type == cl.mem_object_type.BUFFER
     ]
+    result_bytes = sum(array.nbytes for array in arrays_in(result))
+    experiments = (Experiment(device, buffer, result, result_bytes) for buffer in buffers)
+    return [experiment for experiment in experiments if experiment.part]
 
 
 def arrays_in(result: Any) -> list[NDArray[Any]]:
     return [np.asarray(one) for _, one in each_output(read(result))]
-
-
-def writable_buffers(start: object) -> list[cl.Buffer]:
-    return [
-        memory
-        for memory in reachable(start, cl.MemoryObjectHolder)
-        if memory.type == cl.mem_object_type.BUFFER and not memory.flags & cl.mem_flags.READ_ONLY
-    ]
 
 
 class Experiment:
@@ -59,9 +67,18 @@ class Experiment:
     So it does not matter how they are read: copied, mapped, or passed through another buffer.
     """
 
-    def __init__(self, device: Device, buffer: cl.Buffer, result: Any) -> None:
+    def __init__(self, device: Device, buffer: cl.Buffer, result: Any, result_bytes: int) -> None:
         self.device, self.buffer, self.result = device, buffer, result
         self.saved = Snapshot(device, [buffer])
+        self.part = self.part_read(result_bytes)
+
+    def is_written_by(self, work: Action) -> bool:
+        byte = POISONS[1]
+        fill(self.device, self.buffer, byte, self.part)
+        work()
+        is_written = bool((bytes_of(self.device, self.buffer, self.part) != byte).any())
+        self.saved.restore()
+        return is_written
 
     def result_with(self, byte: int, part: range) -> object:
         fill(self.device, self.buffer, byte, part)
@@ -73,12 +90,14 @@ class Experiment:
     def matters(self, start: int, stop: int) -> bool:
         if start >= stop:
             return False
-        first, second = (self.result_with(byte, range(start, stop)) for byte in POISONS)
+        results = (self.result_with(byte, range(start, stop)) for byte in POISONS)
+        first = next(results)
+        differs = any(other != first for other in results)
         self.saved.restore()
-        return first != second
+        return differs
 
     def spare_bytes(self, matter: Callable[[int], bool], guesses: list[int]) -> int:
-        """How many bytes at one end do not matter. Each try reads the result twice."""
+        """How many bytes at one end do not matter. Each try reads the result again."""
         size = self.buffer.size
         for count in dict.fromkeys(guesses):
             if 0 <= count < size and matter(count + 1) and not matter(count):
@@ -89,6 +108,8 @@ class Experiment:
         size = self.buffer.size
         if not self.matters(0, size):
             return range(0)
+        if size == result_bytes:
+            return range(size)
         earlier = self.device.cached(("spare bytes", size, result_bytes), list[int])
         rest = size - result_bytes
         before = self.spare_bytes(lambda n: self.matters(0, n), [0, *earlier, rest, rest // 2])
@@ -99,8 +120,26 @@ class Experiment:
         return range(before, size - after)
 
 
-def untouched_buffers(device: Device, launch: object) -> Snapshot:
-    """All that a launch may use, before anything has run; nothing, if there is no room for that."""
-    buffers = writable_buffers([launch, *(one.held for one in device.contexts())])
-    fits = 3 * sum(buffer.size for buffer in buffers) < device.info.usable_memory
-    return Snapshot(device, buffers if fits else [])
+def unwritten_outputs(device: Device) -> list[Output]:
+    """The case's outputs that still hold their first poison: all that the work must write."""
+    held = dict.fromkeys(
+        one for part in device.contexts() for one in part.held if type(one) is Output
+    )
+    return [output for output in held if not output.is_released and looks_poisoned(output)]
+
+
+def looks_poisoned(output: Output) -> bool:
+    size = output.size
+    length = size if size <= READ_WHOLE else READ_WHOLE // 4
+    starts = dict.fromkeys([0, (size - length) // 2, size - length])
+    parts = (bytes_of(output.device, output, range(at, at + length)) for at in starts)
+    return all((part == POISONS[0]).all() for part in parts)
+
+
+def bytes_of(device: Device, buffer: cl.Buffer, part: range) -> NDArray[np.uint8]:
+    """By way of a copy, since the host may have no right to read the buffer itself."""
+    queue, host = queue_for(device, buffer), np.empty(len(part), np.uint8)
+    copy = cl.Buffer(buffer.context, cl.mem_flags.READ_WRITE, len(part))
+    cl.enqueue_copy(queue, copy, buffer, byte_count=len(part), src_offset=part.start)
+    cl.enqueue_copy(queue, host, copy)
+    return host

@@ -24,7 +24,7 @@ def slow(device):
 
 
 @pytest.mark.parametrize(
-    "way", ["own queue", "plain launch", "wrong queues", "no queues", "made late"]
+    "way", ["own queue", "plain launch", "wrong queues", "no queues", "made late", "made each time"]
 )
 def test_work_on_any_queue_is_timed_to_its_end(device, slow, way):
     launch, y, seconds = slow
@@ -40,6 +40,7 @@ def test_work_on_any_queue_is_timed_to_its_end(device, slow, way):
         "wrong queues": {"launch": launch, "queues": [device.new_queue()]},
         "no queues": {"launch": own, "queues": []},
         "made late": {"launch": made_late},
+        "made each time": {"launch": lambda: launch.on(device.new_queue())(), "poison": y.poison},
     }[way]
     record = time_round(device, gs.Trial(result=y, expected=TWOS[:1], **fields))
     # The enqueue alone is a thousandth of the kernel, so no load on the machine upsets this.

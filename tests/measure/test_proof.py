@@ -1,5 +1,7 @@
 """`ok` means that the timed work wrote the answer, however the output is read."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pyopencl as cl
 import pyopencl.array
@@ -51,10 +53,23 @@ def reduced(device):
     return y, lambda: np.full(N, copied(device, y).mean(), np.float32)
 
 
+def held_by_a_class(device):
+    class Mine:
+        y = device.buffer(4 * N)
+
+    return Mine.y, lambda: copied(device, Mine.y)
+
+
+def cached(device):
+    y = device.cached("y", lambda: device.buffer(4 * N))
+    return y, lambda: copied(device, device.cached("y", print))
+
+
 def held_by_an_object(device):
     class Mine:
         def __init__(self):
-            self.y, self.unrelated = device.buffer(4 * N), device.buffer(64)
+            self.y, self.released = device.buffer(4 * N), device.buffer(64)
+            self.released.release()
 
         def read(self):
             return copied(device, self.y)
@@ -64,32 +79,72 @@ def held_by_an_object(device):
 
 
 @pytest.mark.parametrize(
-    "output", [mapped, staged, host_read_only, array, bare_array, reduced, held_by_an_object]
+    "output",
+    [
+        mapped,
+        staged,
+        host_read_only,
+        array,
+        bare_array,
+        reduced,
+        held_by_an_object,
+        held_by_a_class,
+        cached,
+    ],
 )
 def test_an_answer_that_was_there_before_does_not_count(device, output):
     y, result = output(device)
     assert time_round(device, gs.Trial(launch_of(device, "two", y), result, TWOS))["samples"]
     with pytest.raises(Wrong, match="is nan"):
-        time_round(device, gs.Trial(launch_of(device, "empty", y), result, TWOS))
+        time_round(device, gs.Trial(launch_of(device, "empty", y), result, TWOS), is_first=False)
 
 
-def test_an_answer_that_a_baseline_left_on_the_way_does_not_count(device):
-    def trial(name):
+@pytest.mark.parametrize("own_poison", [False, True])
+@pytest.mark.parametrize(
+    ("case", "baseline"),
+    [("empty copy", "two copy"), ("two copy", "empty copy"), ("copy two", "two copy")],
+)
+def test_no_launch_lives_on_what_another_left_on_the_way(device, case, baseline, own_poison):
+    def trial(case, baseline):
         between, y = device.output(N, np.float32), device.output(N, np.float32)
-
-        def through(name):
-            return [
-                launch_of(device, name, between),
-                lambda: cl.enqueue_copy(device.queue, y, between),
-            ]
-
-        return gs.Trial(
-            through(name), y, TWOS, baselines={"sequence": gs.Trial(through("two"), y, TWOS)}
+        steps = {name: launch_of(device, name, between) for name in ("two", "empty")}
+        copy = "kernel void k(global int *a, global int *b) { b[I] = a[I]; }"
+        steps["copy"] = device.launcher(
+            device.kernel(copy, "k", between, y, I="get_global_id(0)"), N
         )
 
-    assert time_round(device, trial("two"))["samples"]
+        def of(names, **more):
+            launch = [steps[name] for name in names.split()]
+            return gs.Trial(launch, y, TWOS, poison=y.poison if own_poison else None, **more)
+
+        return of(case, baselines={"first": of("two copy"), "sequence": of(baseline)})
+
+    assert time_round(device, trial("two copy", "two copy"))["samples"]
     with pytest.raises(Wrong):
-        time_round(device, trial("empty"))
+        time_round(device, trial(case, baseline))
+
+
+def test_a_reference_that_the_result_reads_on_the_device_is_spared(device):
+    y, reference = cl.array.empty(device.queue, N, "f4"), cl.array.to_device(device.queue, TWOS)
+    for kernel, outcome in (("two", nullcontext()), ("empty", pytest.raises(Wrong))):
+        with outcome:
+            launch = launch_of(device, kernel, y)
+            time_round(device, gs.Trial(launch, lambda: y.get() - reference.get(), 0 * TWOS), False)
+
+
+def test_neither_flags_nor_a_check_that_ignores_nan_hide_unwritten_elements(device):
+    y = device.output(N, np.int32)
+    launch, odd = launch_of(device, "odd_ones", y), np.arange(N) % 2
+
+    def ignores_nan(got, _):
+        return bool(np.nanmax(got.view("f4")) < 1)
+
+    for fields in (
+        {"result": lambda: y() != 0, "expected": odd >= 0},
+        {"result": y, "expected": odd, "check": ignores_nan},
+    ):
+        with pytest.raises(Wrong):
+            time_round(device, gs.Trial(launch, **fields))
 
 
 def test_inputs_that_share_a_buffer_with_the_output_are_spared(device):

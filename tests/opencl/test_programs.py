@@ -112,3 +112,12 @@ def test_a_group_or_local_memory_beyond_the_limit_is_skipped_with_both_numbers(d
     fixed = "kernel void k(global int *y) { local int l[N]; l[*y] = 1; barrier(1); *y = l[y[1]]; }"
     with pytest.raises(gs.Skip, match=r"needs [\d,]+ bytes of local memory"):
         device.kernel(fixed, "k", y, N=size)
+
+
+def test_a_pointer_may_be_null(device):
+    source, y = (
+        "kernel void k(global int *y, global int *x) { *y = !x; }",
+        device.output(1, np.int32),
+    )
+    device.launcher(device.kernel(source, "k", y, None), 1)()
+    assert y()[0] == 1
