@@ -1,12 +1,12 @@
 """`gpu-study run` and `gpu-study show`."""
 
 import sys
-from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from .common import FAILED, FINE, REFUSED, format_option, run_options
+from .streams import printing_to_stderr
 
 if TYPE_CHECKING:
     from ..store.frames import Run
@@ -17,7 +17,7 @@ def measure(**given: Any) -> list["Run"]:
     from ..measure.params_file import merged
     from ..reading.outcome import problems
 
-    with redirect_stdout(sys.stderr):  # a user's file may print as it loads
+    with printing_to_stderr():  # a user's file may print, or run make, as it loads
         options = merged(**given)
         measured = start.run(options.pop("studies", None) or (), **options)
     runs = measured if isinstance(measured, list) else [measured]

@@ -4,6 +4,8 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 
@@ -20,6 +22,19 @@ class UnreadFile(io.FileIO):
         except OSError:  # said once, and not again as Python exits
             self.has_failed = True
             raise
+
+
+@contextmanager
+def printing_to_stderr() -> Iterator[None]:
+    """Also for the programs that are started meanwhile."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def prepare_streams() -> None:

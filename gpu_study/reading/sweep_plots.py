@@ -126,6 +126,8 @@ def as_lines(
 def x_axis(axes: Axes, cases: pd.DataFrame, x: str, most_ticks: int) -> None:
     if cases[x].min() > 0:
         log_x(axes, cases[x], partial(value_text, unit=unit_of(cases, x)), most_ticks)
+    elif cases[x].dtype.kind in "iu":
+        axes.locator_params("x", integer=True)
     axes.set_xlabel(x)
 
 

@@ -57,9 +57,9 @@ def notebooks_for(run: Run) -> dict[str, NotebookNode]:
             covered |= known & set(studies)
             notebook.cells = [cell for cell in notebook.cells if needs(cell) <= known]
             chosen[name] = notebook
-    return chosen | {
-        f"{name}.ipynb": plain_notebook(run, name) for name in run.axes if name not in covered
-    }
+    plain = {f"{name}.ipynb": plain_notebook(run, name) for name in run.axes if name not in covered}
+    # A report of a user's studies alone opens with them, and not with the device.
+    return chosen | plain if covered else plain | chosen
 
 
 def needs(cell: NotebookNode) -> set[str]:

@@ -19,6 +19,7 @@ from .frames import Run, load
 RunLike = str | PathLike[str] | Run
 Runs: TypeAlias = RunLike | Iterable[RunLike] | pd.DataFrame
 EXAMPLES = "examples"
+RECORD_START = b'{"case":'
 ONE_JOB = timedelta(hours=1)  # in which a node's cards are measured one after the other
 
 
@@ -119,7 +120,7 @@ def run_folders(path: Path) -> Iterator[Path]:
 
     for folder, inside, files in os.walk(path, onerror=refuse, followlinks=True):
         # Records with no run.json beside them are a damaged run, and reading it will say so.
-        if "run.json" in files or (Path(folder) == path and not inside and has_records(files)):
+        if "run.json" in files or has_records(Path(folder), files):
             inside.clear()
             yield Path(folder)
         here = Path(folder).resolve()
@@ -130,8 +131,12 @@ def run_folders(path: Path) -> Iterator[Path]:
         )
 
 
-def has_records(files: list[str]) -> bool:
-    return any(name.endswith(".jsonl") for name in files)
+def has_records(folder: Path, files: list[str]) -> bool:
+    def is_of_records(name: str) -> bool:  # another program's log may have the same ending
+        with (folder / name).open("rb") as file:
+            return file.read(len(RECORD_START)) == RECORD_START
+
+    return any(is_of_records(name) for name in files if name.endswith(".jsonl"))
 
 
 def in_order(runs: Runs) -> list[Entry]:

@@ -47,6 +47,15 @@ def test_the_first_night_of_a_cluster_is_not_taken_for_one_machines_history(tmp_
     assert [alarm["label"] for alarm in data["alarms"]] == ["node1"]
 
 
+def test_a_night_that_lost_its_header_is_not_passed_over_but_a_log_is(tmp_path):
+    nights = [stored(tmp_path / str(night), {1: 1}, night) for night in range(2)]
+    (tmp_path / "jobs.jsonl").write_text('{"job": 1}')
+    assert command("history", tmp_path).exit_code == 0
+    (nights[1] / "run.json").unlink()
+    with pytest.raises(gs.StudyError, match=r"1 is not a run \(run\.json"):
+        command("history", tmp_path)
+
+
 def test_a_history_too_short_for_a_step_does_not_say_passed(tmp_path):
     nights = [stored(tmp_path / str(night), {1: 1}, night) for night in range(4)]
     assert command("history", *nights[:3]).stdout.startswith("History: too few runs")

@@ -11,10 +11,12 @@ import gpu_study as gs
 from gpu_study.cli import main
 
 MINE = """
+import os
 import numpy as np
 import gpu_study as gs
 
 print("a file may print")
+os.system("echo and so may what it starts")
 SOURCE = "kernel void fill(global int *out) { out[get_global_id(0)] = SECRET_VALUE; }"
 
 
@@ -84,6 +86,7 @@ def test_a_file_s_run_gives_json_alone_resumes_and_shows_its_code_only_on_reques
     assert gs.load(page).complete
     text = page.read_text()
     assert "the best is count" in text.partition("</header>")[0]
+    assert text.index("<h2>The study mine") < text.index("<h2>The device")
     assert "gpu-study report --device PoCL" in text and "--studies mine.py" in text
     assert "only plus works" in text and "SECRET_VALUE" not in text and "assert op" not in text
     cli("report", run["path"], "--source", cwd=tmp_path)

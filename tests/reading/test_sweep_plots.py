@@ -30,6 +30,11 @@ def test_a_failed_case_is_a_gap_in_its_line_and_never_zero(tmp_path):
     assert list(pd.isna(gs.plot.sweep(run).axes[0].lines[0].get_ydata())) == [False, True, False]
 
 
+def test_an_axis_of_whole_numbers_has_no_ticks_between_them():
+    ticks = gs.plot.sweep(own_cases(offset=[0, 1])).axes[0].get_xticks()
+    assert {0, 1} <= set(ticks) and all(tick == int(tick) for tick in ticks)
+
+
 def test_the_legend_names_the_axes_and_only_what_has_a_line():
     cases = own_cases(tile=[8, 16], fast=[False, True], count=[0, 1, 2])
     cases.loc[(cases.tile == 16) & cases.fast, ["status", "seconds"]] = "wrong", np.nan
