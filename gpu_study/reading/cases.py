@@ -29,7 +29,7 @@ def why_empty(data: Data, study: str) -> str:
 
 
 def first_line(detail: str) -> str:
-    return shorten(detail.partition("\n")[0], 160, placeholder=" …").rstrip(".:")
+    return shorten(detail.strip().partition("\n")[0], 160, placeholder=" …").rstrip(".:")
 
 
 def commonest_reason(cases: pd.DataFrame) -> str:

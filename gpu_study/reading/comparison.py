@@ -12,7 +12,8 @@ from ..store import differences as differing
 from ..store.collection import Entry, RunLike, distinct_names, entry_of
 from ..store.comparison import BY_THE_HOST, FAILED_IN_BOTH, FAILING, why_not_judged
 from ..store.frames import load
-from .naming import case_names, cause, clocks_used, how_many, reason, which
+from .cases import first_line
+from .naming import case_names, cause, clocks_used, how_many, which
 
 __all__ = ["as_csv", "before_and_after", "changes", "comparison", "differences", "runs_compared"]
 
@@ -42,7 +43,7 @@ def changed_cases(table: pd.DataFrame, *dull: str) -> pd.DataFrame:
         case=case_names(changed),
         ratio=with_interval(changed, "ratio"),
         clock=changed.clock,
-        detail=changed.detail.map(reason),
+        detail=changed.detail.map(first_line),
     )
     return worded if worded.detail.any() else worded.drop(columns="detail")
 
@@ -74,7 +75,7 @@ def what_changed(table: pd.DataFrame) -> Iterator[str]:
 def what_was_not_compared(table: pd.DataFrame) -> Iterator[str]:
     disturbed = table[table.clock.notna() & table.ratio.isna()]
     if len(disturbed):
-        why = reason(disturbed.detail.iloc[0].split(";")[0])
+        why = first_line(disturbed.detail.iloc[0].split(";")[0])
         yield f"{how_many(disturbed, 'is', 'are')} not compared, being {why}: {which(disturbed)}."
     if len(failing := table[table.detail.str.startswith(FAILED_IN_BOTH)]):
         yield f"{counted(len(failing), 'case')} failed in both runs: {which(failing)}."

@@ -9,6 +9,7 @@ from ..report.listing import Lines
 from ..report.text import counted, joined
 from ..store.folder import FAILURES
 from ..store.history import LEAST_RUNS, broken, newest_rows
+from ..store.stack import DISTURBED
 from .naming import at_most, axes_in, case_names, cause, clocks_used, how_many, which
 
 __all__ = ["history", "history_steps"]
@@ -50,6 +51,22 @@ def step_sentences(steps: pd.DataFrame) -> list[str]:
     return [step_sentence(group) for group in groups]
 
 
+def dates(started: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{date:%Y-%m-%d}" for date in (started.min(), started.max())))
+
+
+def last_ran(cases: pd.DataFrame, table: pd.DataFrame) -> str:
+    """Cases that are broken in the newest run may have broken long before."""
+    case = ["card", "study", *axes_in(table)]
+    has_run = (table.card == cases.card.iloc[0]) & table.status.isin(["ok", DISTURBED])
+    earlier = table.loc[has_run, [*case, "started"]].merge(cases[case])
+    last = earlier.groupby(case, dropna=False).started.max()
+    if last.empty:
+        return ""
+    who = "It" if len(cases) == 1 else "They" if len(last) == len(cases) else "Some"
+    return f"{who} last ran on {dates(last)}."
+
+
 def troubles_of_newest(table: pd.DataFrame) -> Iterator[str]:
     broke = broken(table)
     for _, run in table[newest_rows(table)].groupby("run", sort=False):
@@ -57,11 +74,12 @@ def troubles_of_newest(table: pd.DataFrame) -> Iterator[str]:
         if len(cases := broke[broke.run == run.run.iloc[0]]):
             why = cause(len(cases), f"{cases.status.iloc[0]}: {cases.detail.iloc[0]}")
             found.append(f"{counted(len(cases), 'case')} broke: {which(cases)}. {why}")
+            found.append(last_ran(cases, table))
         if len(cases := run[run.status.isin(FAILURES) & ~run.index.isin(broke.index)]):
             found.append(f"{counted(len(cases), 'case')} failed, as before: {which(cases)}.")
         if len(cases := run[run.status == "unfinished"]):
             found.append(f"It is unfinished in {counted(len(cases), 'case')}.")
-        if len(cases := run[run.status == "disturbed"]):
+        if len(cases := run[run.status == DISTURBED]):
             found.append(f"{how_many(cases, 'was', 'were')} disturbed, and so not judged.")
         if len(cases := run[run.bad_night]):
             slow = f"{how_many(cases, 'was', 'were')} slow, but one night is no step"
@@ -87,10 +105,9 @@ def summary(table: pd.DataFrame) -> str:
     by_case = table[table.clock.notna()].groupby(["card", "study", *axes_in(table)], dropna=False)
     series = by_case.clock.agg(["size", "last"])
     judged = series["last"][series["size"] >= LEAST_RUNS]
-    dates = dict.fromkeys(f"{date:%Y-%m-%d}" for date in (table.started.min(), table.started.max()))
     cards = table.card.unique()
     whose = cards[0] if len(cards) == 1 else counted(len(cards), "card")
-    parts = [f"{counted(table.run.nunique(), 'run')} of {whose}, {' to '.join(dates)}."]
+    parts = [f"{counted(table.run.nunique(), 'run')} of {whose}, {dates(table.started)}."]
     if len(judged):
         steps = int(table.step.count())
         parts.append(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ..report.text import case_texts, counted, joined, times
+from .cases import first_line
 from .caveats import summarised
 
 VALUES_CHARACTERS = 100  # of one sentence. The tables name every case.
-REASON_CHARACTERS = 120
 
 
 def axes_in(table: pd.DataFrame) -> list[str]:
@@ -60,13 +60,8 @@ def how_many(cases: pd.DataFrame | pd.Series, one: str, several: str) -> str:
     return f"{counted(len(cases), 'case')} {one if len(cases) == 1 else several}"
 
 
-def reason(detail: str) -> str:
-    first = detail.strip().split("\n")[0].rstrip(".")
-    return first if len(first) <= REASON_CHARACTERS else first[:REASON_CHARACTERS] + "…"
-
-
 def cause(count: int, detail: str) -> str:
-    return f"{'The cause' if count == 1 else 'The first cause'} is “{reason(detail)}”."
+    return f"{'The cause' if count == 1 else 'The first cause'} is “{first_line(detail)}”."
 
 
 def clocks_used(by_device: int, by_host: int) -> str:

@@ -1,5 +1,6 @@
 """Numbers, values and lists as people read them."""
 
+import math
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
@@ -63,7 +64,7 @@ def case_texts(cases: pd.DataFrame, axes: Iterable[str]) -> list[str]:
 
 def interval_text(value: float, low: float, high: float, unit: str = "") -> str:
     """Such as `8.28 µs (8.10 to 8.41)`: the ends are in the value's unit."""
-    if pd.isna(value) or pd.isna(low) or pd.isna(high):
+    if pd.isna(value) or pd.isna(low) or pd.isna(high) or math.isinf(high):
         return value_text(value, unit)
     scale = time_unit(value)[0] if unit == "seconds" else 1
     return f"{value_text(float(value), unit)} ({number(low * scale)} to {number(high * scale)})"

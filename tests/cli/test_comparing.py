@@ -67,6 +67,7 @@ def test_a_large_change_in_a_run_that_was_cut_off_is_in_the_table(tmp_path):
     done = command("compare", base, stored(tmp_path / "new", {"slow": [2], "usual": [1]}))
     rows = [line for line in done.stdout.splitlines() if line.startswith("unfinished")]
     assert done.exit_code == 1 and len(rows) == 1 and "count slow" in rows[0]
+    assert " inf" not in done.stdout  # one round has no interval
 
 
 @pytest.fixture

@@ -34,6 +34,12 @@ def test_too_few_runs_give_no_all_clear(nights):
     assert "No step" not in said and "It takes 4 undisturbed runs" in said
 
 
+def test_a_case_that_broke_nights_ago_is_not_blamed_on_the_last_one(tmp_path):
+    for night, case in enumerate([1, 1, {"status": "wrong"}, {"status": "wrong"}]):
+        stored(tmp_path / str(night), {1: case, 2: 1}, night)
+    assert "It last ran on 2027-03-02." in gs.findings.history(gs.history(tmp_path))
+
+
 def test_a_card_that_missed_the_last_night_is_named(nights):
     for night in range(9):
         stored(nights / f"other{night}", {1: 1}, night, label="other")
