@@ -56,6 +56,9 @@ class HostClock:
         self.device.wait(self.queues[known:])
         self.queues_in_use = len(self.device.queues_in_use())
 
+    def wait_for_all(self) -> None:
+        self.device.wait(distinct([*self.queues, *self.all_queues]))
+
     def reset(self) -> None:
         if self.trial.reset:
             self.trial.reset()

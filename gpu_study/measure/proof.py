@@ -20,8 +20,8 @@ IN_PLACE_ADVICE = (
 
 
 class Proof:
-    def __init__(self, device: Device, trial: Trial) -> None:
-        self.device, self.trial = device, trial
+    def __init__(self, device: Device, trial: Trial, wait: Callable[[], object]) -> None:
+        self.device, self.trial, self.wait = device, trial, wait
         self.is_automatic = trial.poison is None
         # A function of the study's may well read back into the very array that it expects.
         may_overwrite = self.is_automatic and not hasattr(trial.result, "peek")
@@ -52,12 +52,12 @@ class Proof:
             self.trial.poison()
         for poison in self.poisons:
             poison(byte)
-        self.device.wait()
+        self.wait()
 
     def before_work(self) -> dict[str, Finding]:
         if self.trial.reset:
             self.trial.reset()
-            self.device.wait()
+            self.wait()
         try:
             found = self.findings(quick=not self.is_automatic)
         except Skip:

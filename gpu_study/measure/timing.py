@@ -27,6 +27,7 @@ SLOW = 0.1  # one such sample a round is enough
 PATIENCE = 0.5  # for a wrong output to turn right by itself
 FUNCTION_SLACK, BUFFER_SLACK = 2e-4, 1e-3  # seconds by which reading a result may be late
 SLOWEST_READ = 1e9  # bytes a second
+FAR_LONGER = 25
 MOSTLY_HOST = 50  # a launch that takes the host this many times longer does more than enqueue
 
 
@@ -35,7 +36,8 @@ class Timer:
 
     def __init__(self, device: Device, name: str, trial: Trial) -> None:
         self.device, self.name, self.trial = device, name, trial
-        self.clock, self.proof = HostClock(device, trial), Proof(device, trial)
+        self.clock = HostClock(device, trial)
+        self.proof = Proof(device, trial, self.clock.wait_for_all)
         self.samples: list[float] = []
         self.is_slow = False
 
@@ -139,6 +141,13 @@ class Timer:
 
         with suppress(TimeoutError), self.checking():
             self.proof.again(block)
+            # On a CPU, the stamp queues up behind even the work that no wait of ours reaches.
+            if (
+                host.may_make_queues
+                and not cold
+                and min(samples) * launches > FAR_LONGER * max(host.last, BLOCK_SECONDS)
+            ):
+                raise ValueError(UNSEEN_WORK)
             seconds = median(samples)
             is_work = has_kernels(self.trial.launch) or seconds * launches > 2 * usual
             return samples if is_work and seconds * MOSTLY_HOST > host.submitting else []
