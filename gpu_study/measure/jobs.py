@@ -39,6 +39,7 @@ class Bench:
 
     def __init__(self, setting: Setting) -> None:
         self.builds = setting.builds
+        self.seen: set[tuple[object, ...]] = set()  # the cases whose first launch has been checked
         self.modules_before = set(sys.modules)
         self.load = Load(setting.runner_seconds)
         card = nvml_card(setting.info)
@@ -84,9 +85,12 @@ class Bench:
         phases.enter("set-up")
 
     def attempt(self, job: Job) -> Record:
+        key = (job.study, *job.case.values())
         try:
             trial = self.trial(job.study, job.case)
-            return {"status": "ok", **time_round(self.device, trial)}
+            timings = time_round(self.device, trial, is_first=key not in self.seen)
+            self.seen.add(key)
+            return {"status": "ok", **timings}
         except Skip as skip:
             return {"status": "skipped", "detail": str(skip) or "skipped by the study"}
         except Wrong as wrong:
