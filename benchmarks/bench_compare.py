@@ -7,12 +7,13 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 import gpu_study as gs
-from gpu_study.definition import Study, Trial
+from gpu_study.definition import Study
 from gpu_study.device_info import DeviceInfo
 from gpu_study.measure import workers
 from gpu_study.opencl.device import Device
 from gpu_study.studies.shared import busy
 from gpu_study.studies.shared.copy import plain_copy
+from gpu_study.trial import Trial
 
 from .measuring import index_of, on_h100
 from .table import Row

@@ -6,13 +6,13 @@ from statistics import geometric_mean
 
 import gpu_study as gs
 from gpu_study.axes import size_text
-from gpu_study.definition import Trial
 from gpu_study.device_info import DeviceInfo
 from gpu_study.measure.checking import verify
 from gpu_study.opencl.device import Device
 from gpu_study.studies.pipes import MODES, PACKET_BYTES
 from gpu_study.studies.pipes import trial as pipes
 from gpu_study.studies.streaming import trial as streaming
+from gpu_study.trial import Trial
 
 from .measuring import Measured, on_h100
 from .table import Row

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ..definition import Trial
 from ..opencl.device import Device
 from ..opencl.launching import Launch
 from ..opencl.reachable import queues_used_by
+from ..trial import Trial
 from .outputs import read
 
 TICK = time.get_clock_info("perf_counter").resolution

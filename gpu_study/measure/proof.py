@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 
-from ..definition import Trial
 from ..errors import Skip
 from ..opencl.buffers import POISONS
 from ..opencl.device import Device
 from ..opencl.poisoning import Poison, poisons_for
+from ..trial import Trial
 from .checking import Finding, Wrong, findings, require_right
 from .outputs import read
 

@@ -5,16 +5,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from statistics import median
 from typing import Any
 
 from ..opencl.buffers import Output, Snapshot, Upload
 from ..opencl.device import Device
 from ..opencl.poisoning import unwritten_outputs
-from ..opencl.reachable import has_kernels, uses_opencl
 from ..trial import MAIN, Trial, plain_facts
 from . import phases
 from .checking import Wrong
+from .device_samples import DeviceSamples
 from .host_clock import TICK, UNSEEN_WORK, HostClock
 from .outputs import each_output
 from .proof import Proof
@@ -22,13 +21,10 @@ from .proof import Proof
 SHORTEST_SAMPLE = 1e-3  # far above the cost of one wait
 LONGEST_BATCH = 256
 BLOCK_SECONDS = 4e-3
-DEVICE_SAMPLES = 3
 SLOW = 0.1  # one such sample a round is enough
 PATIENCE = 0.5  # for a wrong output to turn right by itself
 FUNCTION_SLACK, BUFFER_SLACK = 2e-4, 1e-3  # seconds by which reading a result may be late
 SLOWEST_READ = 1e9  # bytes a second
-FAR_LONGER = 25
-MOSTLY_HOST = 50  # a launch that takes the host this many times longer does more than enqueue
 
 
 class Timer:
@@ -112,46 +108,10 @@ class Timer:
             at_worst = sum(one.size for one in outputs) / SLOWEST_READ
             self.clock.require_quick_result(after_work, min(when_idle, at_worst), BUFFER_SLACK)
 
-    def on_device(self, cold: bool) -> list[float]:
-        """Checked seconds per launch by the device's clock; none, if that cannot time it."""
-        clock, host = self.device.clock, self.clock
-        if (
-            not (clock.can_time(host.queues) and uses_opencl(self.trial.launch))
-            or host.submitting > SLOW
-        ):
-            return []
-        work, launches = (self.trial.launch, 1) if cold else (host.submit, host.batch)
-        least, usual = clock.overhead(host.queues)
-        samples: list[float] = []
-        queues_before = len(self.device.queues_in_use())
-
-        def prepare() -> None:
-            host.reset()
-            if cold:
-                clock.evict()
-
-        def block() -> None:
-            phases.enter("launch")
-            for _ in range(1 if host.last > BLOCK_SECONDS else DEVICE_SAMPLES):
-                stamped = clock.time(work, host.queues, host.submitting * launches, prepare)
-                if not stamped or len(self.device.queues_in_use()) > queues_before:
-                    raise TimeoutError
-                samples.append(max(stamped.seconds - least, TICK) / launches)
-            phases.enter("check")
-
-        with suppress(TimeoutError), self.checking():
-            self.proof.again(block)
-            # On a CPU, the stamp queues up behind even the work that no wait of ours reaches.
-            if (
-                host.may_make_queues
-                and not cold
-                and min(samples) * launches > FAR_LONGER * max(host.last, BLOCK_SECONDS)
-            ):
-                raise ValueError(UNSEEN_WORK)
-            seconds = median(samples)
-            is_work = has_kernels(self.trial.launch) or seconds * launches > 2 * usual
-            return samples if is_work and seconds * MOSTLY_HOST > host.submitting else []
-        return []
+    def on_device(self, cold: bool = False) -> list[float]:
+        """Checked seconds per pass by the device's clock; none, if that cannot time the launch."""
+        with self.checking():
+            return self.per_pass(DeviceSamples(self.clock, cold).checked(self.proof, self.samples))
 
     def per_pass(self, samples: list[float]) -> list[float]:
         return [float(f"{seconds / self.trial.passes:.5g}") for seconds in samples]
@@ -205,14 +165,12 @@ def time_round(device: Device, trial: Trial, is_first: bool = True) -> dict[str,
 
 def device_clock_samples(main: Timer, baselines: list[Timer]) -> dict[str, Any]:
     trial = main.trial
-    if not (trial.device_clock and (warm := main.on_device(cold=False))):
+    if not (trial.device_clock and (warm := main.on_device())):
         return {}
-    samples = {MAIN: main.per_pass(warm)}
+    found = {"device_samples": {MAIN: warm}}
     if trial.cold and trial.bytes_moved and (cold := main.on_device(cold=True)):
-        found = {"cold_samples": {MAIN: main.per_pass(cold)}}
-    else:
-        found = {}
+        found["cold_samples"] = {MAIN: cold}
     for timer in baselines:
-        if timer.name in trial.device_baselines and (own := timer.on_device(cold=False)):
-            samples[timer.name] = timer.per_pass(own)
-    return {"device_samples": samples, **found}
+        if timer.name in trial.device_baselines and (own := timer.on_device()):
+            found["device_samples"][timer.name] = own
+    return found

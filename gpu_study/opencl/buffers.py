@@ -74,10 +74,6 @@ class Output(cl.Buffer):
         super().release()
         self.is_released = True  # pyopencl does not tell, and any call on it would now crash
 
-    @property
-    def buffer(self) -> "Output":
-        return self
-
     def poison(self) -> None:
         poison(self.device, self)
 

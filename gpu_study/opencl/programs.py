@@ -175,6 +175,6 @@ def refusal(message: str) -> Exception:
     if said := LOCAL_MEMORY.search(message):
         needed, there = (int(number, 0) for number in said.groups() if number)
         return too_much_local_memory(needed, there)
-    message = re.sub(r" <Spelling=[^>]*>", "", message)  # PoCL's temporary file, new each time
+    message = re.sub(r" <Spelling=/[^>]*>", "", message)  # PoCL's temporary file, new each time
     log = BUILD_LOG.search(message)
     return BuildError((log and log[1].strip()) or message)

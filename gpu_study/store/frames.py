@@ -10,13 +10,13 @@ from warnings import warn
 import pandas as pd
 
 from ..axes import Unit, choose
-from ..definition import Row, Study
+from ..definition import Study
 from ..errors import StudyError
 from ..paths import located, results_folder
 from ..studies import BUILT_IN, KINDS
+from ..trial import MAIN, Row
 from .folder import (
     FAILURES,
-    MAIN,
     STATUSES,
     read_cases,
     read_header,

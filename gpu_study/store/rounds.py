@@ -3,7 +3,8 @@
 from statistics import median
 from typing import Any
 
-from .folder import MAIN, Record
+from ..trial import MAIN
+from .folder import Record
 from .intervals import Estimate, estimate
 
 

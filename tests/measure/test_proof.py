@@ -132,6 +132,7 @@ def test_a_reference_that_the_result_reads_on_the_device_is_spared(device):
             time_round(device, gs.Trial(launch, lambda: y.get() - reference.get(), 0 * TWOS), False)
 
 
+@pytest.mark.filterwarnings("ignore:All-NaN")
 def test_neither_flags_nor_a_check_that_ignores_nan_hide_unwritten_elements(device):
     y = device.output(N, np.int32)
     launch, odd = launch_of(device, "odd_ones", y), np.arange(N) % 2

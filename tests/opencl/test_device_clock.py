@@ -86,3 +86,9 @@ def test_the_devices_samples_are_checked_too(device, y, monkeypatch):
     )
     with pytest.raises(Wrong):
         time_round(device, gs.Trial(lambda: launches[0](), y, TWOS))
+
+
+def test_an_overhead_that_was_found_too_large_gives_no_time_near_zero(device, y):
+    device.calibration["clock overhead 1"] = [1.0, 1.0]
+    record = time_round(device, gs.Trial(launch_of(device, "two", y), y, TWOS, bytes_moved=1))
+    assert min(record["cold_samples"]["case"]) > 1e-7
