@@ -31,7 +31,7 @@ def cupy_copy(device: Device, size: int) -> Trial:
     expected = words.expected_words(device, size)
     source, target = cupy.asarray(expected), cupy.empty(len(expected), np.uint32)
     launch = in_turn([lambda: cupy.copyto(target, source)] * passes)
-    options = {"reset": lambda: target.fill(0), "passes": passes, "queues": [cuda_queue(cupy)]}
+    options = {"poison": lambda: target.fill(0), "passes": passes, "queues": [cuda_queue(cupy)]}
     return Trial(launch, target.get, expected, 2 * size * passes, **options)
 
 
@@ -105,7 +105,9 @@ def clpeak(info: DeviceInfo) -> dict[str, float]:
 
 def rows(info: DeviceInfo) -> Iterator[Row]:
     if not info.is_cpu:
-        found = Measured(info, "pipes", cupy_copy, transport="buffer", dtype="int", size=GIB)
+        found = Measured(
+            info, "pipes", cupy_copy, transport="buffer", dtype="int", size=GIB, rounds=3
+        )
         ours, theirs = (found.figure("gb_per_s", study) for study in ("pipes", "cupy_copy"))
         yield Row(
             "plain copy, 1 GiB", ours, "GB/s", target=on_h100(info, 2950), limit=on_h100(info, 3352)

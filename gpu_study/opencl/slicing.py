@@ -11,7 +11,8 @@ from .device import Device
 
 PINGS = 3
 LATE_PING = 5e-4  # well above a switch between contexts, and below a time slice
-TRAIN, CAR_SECONDS = 40, 5e-4  # several time slices, in kernels that are shorter than one
+# Kernels shorter than a time slice, for long enough to meet a neighbour that pauses between bursts.
+TRAIN, CAR_SECONDS = 120, 5e-4
 TRAIN_EVERY = 3.0  # some cards run other work beside ours, and keep no ping waiting
 LEAST_GAP = 2e-4  # a driver's own gap between two launches is far shorter
 LOST_SHARE, SECOND_LOSS_WITHIN = 0.1, 2.0
