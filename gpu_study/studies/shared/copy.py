@@ -18,6 +18,7 @@ from ...trial import Trial
 from .kernels import kernel_of
 from .words import Words, first_words
 
+TINY = 2**16
 COPY_KERNEL = KERNELS / "copy.cl"
 
 
@@ -111,7 +112,9 @@ def plain_copy(device: Device, size: int, passes: int = 1, laps: int = 1) -> Tri
     def launch_of(way: str) -> Action:
         return in_turn(WAYS[way](device, hops, size))
 
-    key, on_device = f"copy {size} {passes} {laps}", outruns_the_host(device.info, size)
+    key = f"copy {size} {passes} {laps}"
+    # On a CPU too the two ways tie by the host's clock, up to a size that takes a few microseconds.
+    on_device = outruns_the_host(device.info, size) or size <= TINY
     way = fastest(device, key, WAYS, launch_of, 7, reset, on_device)
     return Trial(
         launch_of(way),
