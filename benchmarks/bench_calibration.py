@@ -13,11 +13,10 @@ import numpy as np
 import gpu_study as gs
 from gpu_study.device_info import DeviceInfo
 from gpu_study.opencl.device import Device
-from gpu_study.opencl.launching import in_turn
 from gpu_study.studies.pipes import trial as pipes
 from gpu_study.studies.shared import busy, words
 from gpu_study.studies.vadd import trial as vadd
-from gpu_study.trial import Trial
+from gpu_study.trial import InTurn, Trial
 
 from .measuring import GPU_STUDY, Measured, cuda_queue, cupy_on, index_of, on_h100, timed
 from .table import Row
@@ -30,7 +29,7 @@ def cupy_copy(device: Device, size: int) -> Trial:
     cupy, (passes, _) = cupy_on(device), pipes.passes_and_laps(device.info, size)
     expected = words.expected_words(device, size)
     source, target = cupy.asarray(expected), cupy.empty(len(expected), np.uint32)
-    launch = in_turn([lambda: cupy.copyto(target, source)] * passes)
+    launch = InTurn([lambda: cupy.copyto(target, source)] * passes)
     options = {"poison": lambda: target.fill(0), "passes": passes, "queues": [cuda_queue(cupy)]}
     return Trial(launch, target.get, expected, 2 * size * passes, **options)
 

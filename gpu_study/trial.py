@@ -33,7 +33,7 @@ class Trial:
 
     Args:
         launch: Submits the work once: a function, or a list of them. Without `reset` it is called
-            many times per wait, so it must give the same output each time.
+            many times per wait, so it must give the same output whatever that held before.
         result: The output: a buffer from the device, a function that returns an array, or a list,
             tuple or dict of those.
         expected: The arrays that the output must match, in the same form.

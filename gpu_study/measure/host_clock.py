@@ -85,6 +85,12 @@ class HostClock:
         self.submitting = min(self.submitting, (submitted - began) / self.batch)
         return max(self.last / self.batch, TICK)
 
+    def first_launch(self) -> float:
+        """Launch once, and wait for every queue, whichever the trial names."""
+        self.sample()
+        self.look_for_queues()  # it may have made some just now
+        return self.last + seconds_of(self.wait_for_all)
+
     def widened(self) -> bool:
         """Wait for every queue from now on, if the last sample left work on an unnamed one."""
         unnamed = distinct([*self.queues, *self.all_queues])[len(self.queues) :]

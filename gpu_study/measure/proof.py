@@ -17,6 +17,10 @@ IN_PLACE_ADVICE = (
     ". (What result() reads was poisoned first. Work in place needs a `reset`, and outputs that "
     "have inputs among them a `poison`.)"
 )
+BUILDS_ON_OUTPUT = (
+    ". (The answer depends on what the output held before the launch, so the Trial needs a `reset` "
+    "that puts the starting values there.)"
+)
 
 
 class Proof:
@@ -85,6 +89,16 @@ class Proof:
         # A reset may rightly restore an output that the work must leave as it is.
         if never_failed and (never_failed == before.keys() or not self.trial.reset):
             raise ValueError(self.cannot_fail(min(never_failed)))
+
+    def from_any_start(self, one_launch: Callable[[], object]) -> None:
+        """A launch that builds on its output may pass on one poison, and then has less to do."""
+        for byte in POISONS[len(self.poisons_used) :] if self.poisons else ():
+            self.spoil(byte)
+            one_launch()
+            try:
+                require_right(self.findings())
+            except Wrong as wrong:
+                raise Wrong(f"{wrong}{BUILDS_ON_OUTPUT}") from None
 
     def again(self, work: Callable[[], object]) -> None:
         """Check further samples, under the poisons that the check was seen to fail with."""

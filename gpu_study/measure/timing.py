@@ -30,8 +30,8 @@ SLOWEST_READ = 1e9  # bytes a second
 class Timer:
     """The samples of one part of a case: its own work, or a baseline."""
 
-    def __init__(self, device: Device, name: str, trial: Trial) -> None:
-        self.device, self.name, self.trial = device, name, trial
+    def __init__(self, device: Device, name: str, trial: Trial, is_first: bool) -> None:
+        self.name, self.trial, self.is_first = name, trial, is_first
         self.clock = HostClock(device, trial)
         self.proof = Proof(device, trial, self.clock.wait_for_all)
         self.samples: list[float] = []
@@ -47,18 +47,19 @@ class Timer:
                 fault.args = (f"baseline {self.name}: {fault.args[0]}", *fault.args[1:])
             raise
 
-    def warm_up(self, checked: bool) -> None:
+    def warm_up(self) -> None:
         """The first launch also compiles and touches memory."""
+        clock = self.clock
         phases.enter("launch")
-        self.clock.sample()
-        if self.clock.widened():
-            self.clock.sample()
-        self.is_slow = self.clock.last > SLOW
-        self.clock.look_for_queues()  # it may have made some just now
-        if checked:
+        self.is_slow = clock.first_launch() > SLOW
+        if self.is_first:
             self.check_first_launch()
         if not self.is_slow and not self.trial.reset:
-            self.clock.batch = min(math.ceil(SHORTEST_SAMPLE / self.clock.sample()), LONGEST_BATCH)
+            phases.enter("launch")
+            clock.sample()
+            if clock.widened():
+                clock.sample()
+            clock.batch = min(math.ceil(SHORTEST_SAMPLE / max(clock.last, TICK)), LONGEST_BATCH)
 
     def check_first_launch(self) -> None:
         """A later launch could live on what an earlier one left, or hide its being late."""
@@ -98,6 +99,8 @@ class Timer:
             self.proof.first(self.block, self.clock.sample)
             if self.clock.is_opaque:
                 self.require_no_work_left()
+            if self.is_first:
+                self.proof.from_any_start(self.clock.sample)
 
     def require_no_work_left(self) -> None:
         after_work, when_idle = self.proof.read_seconds, self.proof.idle_read_seconds
@@ -125,26 +128,28 @@ def ready(device: Device, trial: Trial) -> Trial:
     return replace(trial)
 
 
-def warm_up(device: Device, main: Timer, baselines: list[Timer], is_first: bool) -> None:
+def warm_up(device: Device, main: Timer, baselines: list[Timer]) -> None:
     """The case goes first, and the baselines find nothing of it in the outputs on their way."""
-    unwritten = unwritten_outputs(device) if is_first and baselines else []
-    main.warm_up(is_first)
+    unwritten = unwritten_outputs(device) if main.is_first and baselines else []
+    main.warm_up()
     for timer in baselines:
         # Others may be stages, each of which works on the last one's output.
         is_rival = timer.name == "sequence" or timer.trial.result is main.trial.result
         if is_rival or timer is baselines[0]:
             for output in unwritten:
                 output.poison()
-        timer.warm_up(is_first)
+        timer.warm_up()
 
 
 def time_round(device: Device, trial: Trial, is_first: bool = True) -> dict[str, Any]:
-    """`is_first`: of this case's rounds. Its first launches are then checked too."""
+    """`is_first`: of this case's rounds. Some checks need to be made only once."""
     device.wait()
     trial = ready(device, trial)
-    main = Timer(device, MAIN, trial)
-    baselines = [Timer(device, name, ready(device, one)) for name, one in trial.baselines.items()]
-    warm_up(device, main, baselines, is_first)
+    main = Timer(device, MAIN, trial, is_first)
+    baselines = [
+        Timer(device, name, ready(device, one), is_first) for name, one in trial.baselines.items()
+    ]
+    warm_up(device, main, baselines)
     turns = [*baselines, main, *baselines, main, *baselines]
     facts = dict(trial.facts)
     for index, timer in enumerate(turns):

@@ -10,7 +10,6 @@ from typing import Any
 import pyopencl as cl
 
 from ..errors import Skip
-from ..trial import InTurn
 from .kernels import largest_group, require_local_memory
 from .loader import LOADER, check, handle
 
@@ -107,7 +106,3 @@ def launch(
         gs.launch(queue, kernel, (4096,), (64,))
     """
     Launch(queue, kernel, global_size, local_size)()
-
-
-def in_turn(steps: Sequence[Action]) -> Action:
-    return InTurn(steps)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..report.blocks import Code, Sentence, Table
 from ..store.frames import Run
-from .caveats import disturbance_note, failure_note, is_disturbed
+from .caveats import disturbance_note, failure_note, needs_caveat
 
 Data: TypeAlias = Run | pd.DataFrame
 
@@ -73,7 +73,7 @@ def read_with_caveats(read: Read, cases: pd.DataFrame, lead: str, every_case: bo
     if isinstance(found, Table | Code) or not found:
         return found or None  # type: ignore[return-value]
     # A sentence rests on the disturbed cases if it reads otherwise without them.
-    disturbed = is_disturbed(cases)
+    disturbed = needs_caveat(cases)
     rests_on_them = disturbed.any() and found_in(cases[~disturbed]) != found
     caveats = [disturbance_note(cases[disturbed]) if rests_on_them else "", failure_note(cases)]
     return Sentence(" ".join(filter(None, [found, *caveats])))

@@ -53,7 +53,7 @@ def signs_of(cases: pd.DataFrame) -> pd.Series:
     return texts.map(lambda text: set(text.split(", ")) - {""})
 
 
-def is_disturbed(cases: pd.DataFrame) -> pd.Series:
+def needs_caveat(cases: pd.DataFrame) -> pd.Series:
     return signs_of(cases).map(lambda signs: not signs.isdisjoint(UNSETTLING)).astype(bool)
 
 

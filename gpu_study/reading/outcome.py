@@ -10,7 +10,7 @@ from ..report.blocks import Block, Code, Sentence
 from ..report.text import counted, joined
 from ..store.folder import FAILURES
 from ..store.frames import Run
-from .caveats import causes_of, is_disturbed, summarised
+from .caveats import causes_of, needs_caveat, summarised
 
 MOST_REASONS = 10
 
@@ -44,7 +44,7 @@ def problems(run: Run, skips: bool = False) -> list[Block]:
             blocks.append(Sentence(f"{which} {detail}"))
     if (more := reasons.ngroups - MOST_REASONS) > 0:
         blocks.append(Sentence(f"The detail column has {counted(more, 'more reason')}."))
-    for study, cases in run.cases[is_disturbed(run.cases)].groupby("study", sort=False):
+    for study, cases in run.cases[needs_caveat(run.cases)].groupby("study", sort=False):
         blocks.append(Sentence(f"disturbed: {which_cases(run, study, cases)}: {causes_of(cases)}"))
     return blocks
 

@@ -24,8 +24,6 @@ def case_row(study: Study | None, records: list[Record]) -> Row:
 
 def measured_row(study: Study | None, case: Row, rounds: Rounds) -> Row:
     records = rounds.records
-    if odd := {part for record in records for part in record["samples"]} - set(rounds.parts):
-        raise ValueError(f"the baseline {min(odd)} is in some rounds only")
     facts = middle_facts(records)
     amounts = {name: facts.pop(name) for name in RATES if name in facts}
     row = case | {"status": "ok", "detail": "", "rounds": len(records)}

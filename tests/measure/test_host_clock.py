@@ -9,7 +9,7 @@ import pytest
 from faults import TWOS, launch_of
 
 import gpu_study as gs
-from gpu_study.measure.timing import time_round
+from gpu_study.measure.timing import Timer, time_round
 
 
 @pytest.fixture
@@ -70,3 +70,26 @@ def test_work_that_nothing_waits_for_is_an_error(device):
     with ThreadPoolExecutor(1) as thread, pytest.raises(ValueError, match="still running"):
         late = gs.Trial(lambda: thread.submit(lambda: (sleep(0.1), host.fill(2))), [host], [[2]])
         time_round(device, late)
+
+
+def test_work_on_a_queue_that_each_launch_drops_never_gets_a_false_time(device, slow):
+    """A driver may wait as the queue is released, or let the work go on unseen."""
+    launch, y, seconds = slow
+    trial = gs.Trial(lambda: launch.on(cl.CommandQueue(device.context))(), y, TWOS[:1])
+    try:
+        record = time_round(device, trial)
+    except ValueError as error:
+        assert "still running" in str(error)
+    else:
+        assert min(record["samples"]["case"]) > seconds / 20
+
+
+def test_a_host_time_far_below_the_devices_is_an_error(device, slow):
+    launch, y, seconds = slow
+    timer = Timer(device, "case", gs.Trial(lambda: launch(), y, TWOS[:1]), True)
+    timer.warm_up()
+    timer.last_block()
+    assert timer.on_device()
+    timer.samples = [seconds / 1000]
+    with pytest.raises(ValueError, match="still running"):
+        timer.on_device()

@@ -227,3 +227,40 @@ def test_an_upload_can_be_worked_on_in_place(device, own_reset):
 def test_pyopencls_own_launch_takes_our_buffers(device):
     y, kernel = device.output(N, np.float32), cl.Program(device.context, KERNELS).build().two
     assert time_round(device, gs.Trial(lambda: kernel(device.queue, (N,), None, y), y, TWOS))
+
+
+def test_stages_in_the_wrong_order_fail_though_queues_leaves_theirs_out(device):
+    between, y = device.output(1, np.float32), device.output(1, np.float32)
+    copy = device.kernel(
+        "kernel void k(global int *a, global int *b) { *b = *a; }", "k", between, y
+    )
+    stages = [device.launcher(copy, 1), launch_of(device, "slow", between, 1)]
+    for stage in stages:  # the first launch of a kernel may wait for its compiler
+        stage()
+    between.poison()
+    y.poison()
+    with pytest.raises(Wrong):
+        time_round(device, gs.Trial(lambda: [one() for one in stages], y, TWOS[:1], queues=[]))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "atomic_min(y + i, 7u)",
+        "atomic_max((global int *)y + i, 7)",
+        "atomic_cmpxchg(y + i, ~0u, 7u)",
+        "if (isnan(as_float(y[i]))) y[i] = 7",
+    ],
+)
+def test_a_launch_that_builds_on_its_old_output_needs_a_reset(device, body):
+    """From its second launch on it has less to do, though the answer stays right."""
+    source = f"kernel void k(global uint *y) {{ int i = get_global_id(0); {body}; }}"
+
+    def trial(with_reset):
+        y = device.output(N, np.uint32)
+        launch = device.launcher(device.kernel(source, "k", y), N)
+        return gs.Trial(launch, y, np.full(N, 7), reset=y.poison if with_reset else None)
+
+    assert time_round(device, trial(with_reset=True))["samples"]
+    with pytest.raises(Wrong, match="needs a `reset`"):
+        time_round(device, trial(with_reset=False))

@@ -1,4 +1,3 @@
-import pytest
 from helpers import FROZEN
 
 import gpu_study as gs
@@ -18,16 +17,9 @@ def test_each_clock_gives_its_own_time_and_rate_if_most_rounds_have_it():
     assert "cold_seconds" not in row
 
 
-@pytest.mark.parametrize(
-    ("extra", "cause"),
-    [
-        ({"samples": {"case": [4.0], "plain": [1.0]}}, "plain is in some rounds only"),
-        ({"facts": {"bytes_moved": "a lot"}}, "give no figure"),
-    ],
-)
-def test_rounds_that_make_no_sense_cost_their_case_alone(extra, cause):
-    row = case_row(None, rounds({}, extra, {}))
-    assert row["status"] == "error" and cause in row["detail"] and "seconds" not in row
+def test_rounds_that_make_no_sense_cost_their_case_alone():
+    row = case_row(None, rounds({}, {"facts": {"bytes_moved": "a lot"}}, {}))
+    assert row["status"] == "error" and "give no figure" in row["detail"] and "seconds" not in row
 
 
 def test_only_columns_of_bytes_are_shown_as_bytes():

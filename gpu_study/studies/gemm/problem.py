@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...opencl.device import Device
-from ...opencl.launching import Action, in_turn
-from ...trial import Trial
+from ...opencl.launching import Action
+from ...trial import InTurn, Trial
 
 ROUNDOFF = 2.0**-24
 CHECKED_AT_ONCE = 1 << 17  # elements; few enough for the temporaries to stay in cache
@@ -77,7 +77,7 @@ class Problem:
 
     def trial(self, steps: Sequence[Action], result: Callable[[], Floats], **options: Any) -> Trial:
         return Trial(
-            in_turn(steps),
+            InTurn(steps),
             result,
             self.answer,
             flops=2 * self.n**3 * options.get("passes", 1),

@@ -13,9 +13,9 @@ from ...measure.calibration import fastest, least_seconds
 from ...opencl import clblast
 from ...opencl.buffers import Output
 from ...opencl.device import Device
-from ...opencl.launching import REFUSALS, Action, in_turn
+from ...opencl.launching import REFUSALS, Action
 from ...opencl.transfer import downloading, uploading
-from ...trial import Trial
+from ...trial import InTurn, Trial
 from . import HOST_MATRICES, tilings
 from .problem import Problem
 from .tilings import FLOAT, Matrices, Tiling
@@ -88,13 +88,13 @@ def sustained(device: Device, n: int, decades: int) -> Trial:
 
     def multiply_by(kernel: str) -> Action:
         # With the flush, no driver takes seconds of launches for one job that hangs.
-        return in_turn([*best[kernel].launches(m), device.queue.flush])
+        return InTurn([*best[kernel].launches(m), device.queue.flush])
 
     kernel = fastest(device, f"gemm fastest {n}", kernels, multiply_by)
     multiply = multiply_by(kernel)
 
     def count_passes() -> int:
-        seconds = least_seconds(device, in_turn([multiply] * PROBE_PASSES), 1)
+        seconds = least_seconds(device, InTurn([multiply] * PROBE_PASSES), 1)
         return math.ceil(PROBE_PASSES * SUSTAINED_SECONDS / seconds)
 
     passes = device.calibrated(f"gemm sustained {n}", count_passes)
@@ -118,7 +118,7 @@ def set_up(device: Device, n: int, decades: int, scratch: list[int]) -> tuple[Pr
     matrix = FLOAT * n**2
     device.require(matrix, matrix, matrix, *scratch, host=HOST_MATRICES * matrix)
     problem, m = Problem(device, n, decades), Matrices(device, n, scratch)
-    in_turn(uploads(problem, m))()
+    InTurn(uploads(problem, m))()
     return problem, m
 
 
@@ -133,7 +133,7 @@ def best_tiling(m: Matrices, kernel: str, shapes: Sequence[Tiling]) -> Tiling:
     by_name = {shape.name: shape for shape in shapes}
 
     def launch_of(name: str) -> Action:
-        return in_turn(by_name[name].launches(m))
+        return InTurn(by_name[name].launches(m))
 
     return by_name[fastest(m.device, f"gemm {kernel} {m.n}", by_name, launch_of, repeats=5)]
 

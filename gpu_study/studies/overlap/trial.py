@@ -12,9 +12,9 @@ from ...errors import Skip
 from ...measure.calibration import least_seconds
 from ...opencl.device import Device
 from ...opencl.engines import Engine
-from ...opencl.launching import Action, in_turn
+from ...opencl.launching import Action
 from ...opencl.transfer import downloading, uploading
-from ...trial import Trial
+from ...trial import InTurn, Trial
 from ..shared.busy import BareTasks, steps_for
 from ..shared.words import POISON, expected_words
 from . import BUFFERS, HOST_ARRAYS
@@ -79,7 +79,7 @@ def issued(commands: dict[str, Command], after_each: Callable[[cl.CommandQueue],
         launch,
         result={name: command.result for name, command in commands.items()},
         expected={name: command.expected for name, command in commands.items()},
-        poison=in_turn([command.poison for command in commands.values()]),
+        poison=InTurn([command.poison for command in commands.values()]),
         queues=[],
         device_clock=False,
     )

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ...reading.cases import Data, best, cases_of, measured, reading_of
-from ...reading.caveats import disturbance_note, failure_note, is_disturbed
+from ...reading.caveats import disturbance_note, failure_note, needs_caveat
 from ...report.blocks import Sentence
 from ...report.text import joined, number
 
@@ -66,7 +66,7 @@ def roofline(data: Data) -> Sentence | None:
     if not sentences:
         return None
     sources = pd.concat(quoted, ignore_index=True)
-    if (disturbed := is_disturbed(sources)).any():
+    if (disturbed := needs_caveat(sources)).any():
         sentences.append(disturbance_note(sources[disturbed]))
     sentences.append(failure_note(multiplies[multiplies.kernel.isin(list(UNIT_OF_KERNEL))]))
     sentences.append(failure_note(peaks))

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from ...measure.checking import Wrong
 from ...opencl.device import Device
-from ...opencl.launching import Action, Launch, in_turn
+from ...opencl.launching import Action, Launch
 from ...opencl.pipe import Pipe
 from ...opencl.programs import build
 from ...resources import KERNELS
+from ...trial import InTurn
 from ..shared.kernels import failures_in, in_blocks, kernel_of
 from ..shared.words import POISON, SCRAMBLE, Words
 from . import PACKET_BYTES
@@ -102,4 +103,4 @@ class NativePair(PipePair):
         discard, skip_slot = (
             self.device.launcher(self.kernel(name, pipe), 1, 1) for name in ("discard", "skip_slot")
         )
-        return pipe, in_turn([discard, skip_slot, discard])
+        return pipe, InTurn([discard, skip_slot, discard])

@@ -9,11 +9,11 @@ from ...device_info import DeviceInfo
 from ...errors import Skip
 from ...measure.calibration import fastest
 from ...opencl.device import Device
-from ...opencl.launching import Action, in_turn
+from ...opencl.launching import Action
 from ...opencl.pipe import CONTROL_WORDS, MOST_PARTS, PIECE_BYTES, ring_slots
 from ...opencl.programs import BuildError, build
 from ...resources import KERNELS
-from ...trial import Trial
+from ...trial import InTurn, Trial
 from ..shared.copy import block_bytes, block_shape, outruns_the_host, plain_copy
 from ..shared.kernels import kernel_of
 from ..shared.words import first_words
@@ -123,7 +123,7 @@ def through_pipes(
         lanes = shape["LANES"]
         there, back = (device.launcher(kernel, int(groups) * lanes, lanes) for kernel in kernels)
         round_trips = [back, there] * (passes // 2)
-        return in_turn([pair.note_use, there, *round_trips])
+        return InTurn([pair.note_use, there, *round_trips])
 
     counts = map(str, group_counts(device.info, transport, mode, dtype, size))
     key = f"groups {transport} {mode} {dtype} {size}"

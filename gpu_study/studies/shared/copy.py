@@ -10,11 +10,11 @@ import pyopencl as cl
 from ...device_info import DeviceInfo
 from ...measure.calibration import fastest
 from ...opencl.device import Device
-from ...opencl.launching import Action, Launch, in_turn
+from ...opencl.launching import Action, Launch
 from ...opencl.loader import LOADER, check, handle
 from ...opencl.programs import build
 from ...resources import KERNELS
-from ...trial import Trial
+from ...trial import InTurn, Trial
 from .kernels import kernel_of
 from .words import Words, first_words
 
@@ -106,11 +106,11 @@ def plain_copy(device: Device, size: int, passes: int = 1, laps: int = 1) -> Tri
     # By kernels, as a pipe is reset, so that both start with their data in the same caches.
     words = Words(device)
     poison = words.poisoner(target, size * laps)
-    reset = in_turn([poison, words.maker(source, size)])
+    reset = InTurn([poison, words.maker(source, size)])
     hops = back_and_forth(source, target, passes, laps)
 
     def launch_of(way: str) -> Action:
-        return in_turn(WAYS[way](device, hops, size))
+        return InTurn(WAYS[way](device, hops, size))
 
     key = f"copy {size} {passes} {laps}"
     # On a CPU too the two ways tie by the host's clock, up to a size that takes a few microseconds.

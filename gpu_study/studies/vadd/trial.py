@@ -13,10 +13,10 @@ from ...measure.calibration import fastest
 from ...measure.checking import compare
 from ...opencl.device import Device
 from ...opencl.host_buffers import shared_buffer
-from ...opencl.launching import Action, Launch, in_turn
+from ...opencl.launching import Action, Launch
 from ...opencl.transfer import Transfer, downloading, uploading
 from ...resources import KERNELS
-from ...trial import Trial
+from ...trial import InTurn, Trial
 from ..shared.kernels import usual_group
 from . import HOST_VECTORS
 
@@ -81,7 +81,7 @@ class Vectors:
 
     def trial(self, steps: list[Action], **options: Any) -> Trial:
         # The wait is part of the launch, or the next one's uploads would overlap this one's end.
-        launch = in_turn([*steps, self.device.wait])
+        launch = InTurn([*steps, self.device.wait])
         defaults: dict[str, Any] = {
             "result": lambda: self.c,
             "expected": self.sum,
