@@ -6,12 +6,15 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pytest
 
 import gpu_study as gs
+from gpu_study.measure import timing
 from gpu_study.measure.checking import Wrong
 from gpu_study.measure.timing import time_round
 from gpu_study.opencl import programs
@@ -22,15 +25,22 @@ GPU_STUDY = [sys.executable, "-m", "gpu_study"]
 FROZEN = ROOT / "tests/frozen-v1"
 
 
-def edit(monkeypatch: pytest.MonkeyPatch, file: str, pattern: str, new: str) -> None:
-    """Build from a copy of the kernels, in which one file is changed."""
+@cache
+def edited_copy(kernels: Path, file: str, pattern: str, new: str) -> TemporaryDirectory:
+    """One copy for each edit, so that tests which share the edit share its builds."""
     copy = TemporaryDirectory()
-    folder = Path(shutil.copytree(programs.KERNELS, copy.name, dirs_exist_ok=True))
+    folder = Path(shutil.copytree(kernels, copy.name, dirs_exist_ok=True))
     text, count = re.subn(pattern, new, (folder / file).read_text())
     assert count, f"{file} no longer has {pattern}"
     (folder / file).write_text(text)
+    return copy
 
-    def find_copy(name, find=programs.find, keep=copy):
+
+def edit(monkeypatch: pytest.MonkeyPatch, file: str, pattern: str, new: str) -> None:
+    """Build from a copy of the kernels, in which one file is changed."""
+    folder = Path(edited_copy(programs.KERNELS, file, pattern, new).name)
+
+    def find_copy(name, find=programs.find):
         found = find(name)
         return folder / found.name if (folder / found.name).exists() else found
 
@@ -84,5 +94,6 @@ def measure(device, build, *case):
 
 def assert_wrong(device, build, *case, cause=None):
     """A skip here is a failure: call `measure` first where the device may lack the case."""
-    with pytest.raises(Wrong, match=cause):
+    # A broken kernel's output stays wrong, however long the runner waits for it.
+    with patch.object(timing, "PATIENCE", 0), pytest.raises(Wrong, match=cause):
         time_round(device, build(device, *case))

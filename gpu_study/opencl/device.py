@@ -16,7 +16,7 @@ from . import programs
 from .buffers import Output, Upload
 from .device_clock import DeviceClock
 from .engines import Engine, split
-from .kernels import kernel_in, largest_group, require_local_memory, set_arguments
+from .kernels import kernel_in, largest_group, require_local_memory
 from .launching import Launch, Shape
 from .room import InputCache, shortage
 
@@ -102,10 +102,8 @@ class Device:
     ) -> cl.Kernel:
         """A kernel from source text or a `.cl` file, with its arguments set and macros defined."""
         program = programs.build(self.context, source, options=options, **macros)
-        kernel = kernel_in(program, name)
-        if args:
-            set_arguments(kernel, args)
-            self.held += args  # OpenCL does not keep a kernel's arguments alive
+        kernel = kernel_in(program, name, args)
+        self.held += args  # OpenCL does not keep a kernel's arguments alive
         require_local_memory(kernel, self.queue.device)
         return kernel
 

@@ -1,7 +1,7 @@
 """A kernel's arguments and limits, checked before a driver can crash on them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
@@ -14,28 +14,51 @@ ARGUMENT, LIMIT = cl.kernel_arg_info, cl.kernel_work_group_info
 SCALARS = "char uchar short ushort int uint long ulong float double".split()
 
 
-def kernel_in(program: cl.Program, name: str) -> cl.Kernel:
+class Parameter(NamedTuple):
+    c_type: str
+    name: str
+
+
+class Program(cl.Program):
+    """One that remembers its kernels' parameters. A driver tells them only of source text."""
+
+    def __init__(self, context: cl.Context, *contents: object) -> None:
+        super().__init__(context, *contents)
+        self.known_parameters: dict[str, list[Parameter]] = {}
+
+    def parameters_of(self, kernel: cl.Kernel) -> list[Parameter]:
+        name, ask = kernel.function_name, kernel.get_arg_info
+        if name not in self.known_parameters:
+            self.known_parameters[name] = [
+                Parameter(ask(index, ARGUMENT.TYPE_NAME), ask(index, ARGUMENT.NAME))
+                for index in range(kernel.num_args)
+            ]
+        return self.known_parameters[name]
+
+
+def kernel_in(program: Program, name: str, args: Sequence[object]) -> cl.Kernel:
     try:
-        return cl.Kernel(program, name)
+        kernel = cl.Kernel(program, name)
     except cl.LogicError:
         names = program.kernel_names.split(";")
         raise ValueError(f"the source has no kernel {name}.{hint(name, names)}") from None
+    if args:
+        set_arguments(kernel, program.parameters_of(kernel), args)
+    return kernel
 
 
-def set_arguments(kernel: cl.Kernel, args: Sequence[object]) -> None:
+def set_arguments(kernel: cl.Kernel, parameters: list[Parameter], args: Sequence[object]) -> None:
     name = kernel.function_name
-    if len(args) != kernel.num_args:
-        raise TypeError(f"kernel {name} takes {kernel.num_args} arguments, not {len(args)}")
+    if len(args) != len(parameters):
+        raise TypeError(f"kernel {name} takes {len(parameters)} arguments, not {len(args)}")
     values = []
-    for index, given in enumerate(args):
-        c_type = kernel.get_arg_info(index, ARGUMENT.TYPE_NAME)
+    for number, (given, parameter) in enumerate(zip(args, parameters, strict=True), 1):
         try:
-            values.append(as_type(given, c_type))
+            values.append(as_type(given, parameter.c_type))
         except (TypeError, OverflowError) as error:
-            parameter = kernel.get_arg_info(index, ARGUMENT.NAME)
             raise TypeError(
-                f"argument {index + 1} of kernel {name} is `{c_type} {parameter}`, and cannot "
-                f"take this {type(given).__name__}: {error}"
+                f"argument {number} of kernel {name} is `{parameter.c_type} {parameter.name}`, "
+                f"and cannot take this {type(given).__name__}: {error}"
             ) from None
     kernel.set_args(*values)
 

@@ -10,6 +10,7 @@ import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
 from . import programs, vendors
+from .kernels import Program
 
 MAX_CAPACITY = 2**30
 # The control block of kernels/pipe_layout.h: its first words, its cursors' places, and its length.
@@ -106,7 +107,7 @@ class Pipe:
             "PIPE_COMPUTE_CAPABILITY": device.compute_capability_major_nv if is_nvidia else 0,
         }
 
-    def build(self, source: str | Path, /, **defines: object) -> cl.Program:
+    def build(self, source: str | Path, /, **defines: object) -> Program:
         """Build source text or a `.cl` file that includes `pipe.h`, for pipes of this kind."""
         return programs.build(self.context, source, **self.macros, **defines)
 

@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyopencl as cl
+from cachetools import LRUCache
 
 from ..measure import phases
 from ..resources import KERNELS
-from .kernels import too_much_local_memory
+from .kernels import Program, too_much_local_memory
+from .vendors import lacks_a_build_cache
 
 INCLUDED = re.compile(r'#[ \t]*(?:include|define[ \t]+\w+)[ \t]*["<]([^">\n]{1,255})[">]')
 COMPUTED_INCLUDE = re.compile(r"#[ \t]*include[ \t]+\w")
@@ -38,7 +40,23 @@ class Built(NamedTuple):
     options: str  # with the macros, and without the folders
 
 
+class Binary:
+    """A built program that holds no context, and so may outlast its run."""
+
+    def __init__(self, program: Program) -> None:
+        self.code = program.binaries
+        self.parameters = {
+            kernel.function_name: program.parameters_of(kernel) for kernel in program.all_kernels()
+        }
+
+    def program_in(self, context: cl.Context) -> Program:
+        program = Program(context, context.devices, self.code)
+        program.known_parameters = self.parameters
+        return built_with(program, [])
+
+
 built: list[Built] = []  # since the runner last emptied it
+binaries: LRUCache[object, Binary] = LRUCache(256)
 
 
 def forget() -> None:
@@ -49,7 +67,7 @@ def forget() -> None:
 
 def build(
     context: cl.Context, source: str | Path, /, options: Any = (), **defines: object
-) -> cl.Program:
+) -> Program:
     """Build source text, or a `.cl` file from the working folder or the package's kernels."""
     flags, folders, macros = read_options(options)
     macros |= {
@@ -69,7 +87,8 @@ def build(
     # Drivers' caches, and ours, go by this text alone. It must change when any file does.
     digest = sha256("\0".join(files.values()).encode()).hexdigest()
     whole = f"#define GPU_STUDY_SOURCES_{digest}\n{definitions}{main}"
-    return compiled(context, whole, (*flags, *(f"-I{without_spaces(one)}" for one in folders)))
+    flags += [f"-I{without_spaces(folder)}" for folder in folders]
+    return compiled(context, whole, tuple(flags), is_ours)
 
 
 def by_name(text: str, files: dict[str, str]) -> dict[str, str]:
@@ -153,19 +172,33 @@ def kept_open(folder: Path, inode: int) -> int:
 
 
 @lru_cache(maxsize=256)
-def compiled(context: cl.Context, text: str, flags: tuple[str, ...]) -> cl.Program:
+def compiled(context: cl.Context, text: str, flags: tuple[str, ...], is_ours: bool) -> Program:
+    key = (*context.devices, text, flags)
+    if key in binaries:
+        return binaries[key].program_in(context)
+    program = from_source(context, text, flags)
+    # A study may ask a kernel of its own for things that a binary does not hold.
+    if is_ours and lacks_a_build_cache(context.devices[0]):
+        binaries[key] = Binary(program)
+    return program
+
+
+def from_source(context: cl.Context, text: str, flags: tuple[str, ...]) -> Program:
     options = ["-cl-kernel-arg-info", *flags]
     # Without an option, a compiler stays at OpenCL C 1.2, which has no pipes or sub-groups.
     major = context.devices[0].version.split()[1][0]
     if major > "1" and not any(flag.startswith("-cl-std=") for flag in flags):
         options.append(f"-cl-std=CL{major}.0")
-    program = cl.Program(context, text)
+    return built_with(Program(context, text), options)
+
+
+def built_with(program: Program, options: list[str]) -> Program:
     try:
         with (
             phases.during("build"),
             warnings.catch_warnings(action="ignore", category=cl.CompilerWarning),
         ):
-            # pyopencl's own binary cache fails on Intel's runtime, and drivers have theirs.
+            # pyopencl's own binary cache fails on Intel's runtime, and other drivers have theirs.
             return program.build(options, cache_dir=False)
     except cl.Error as error:
         raise refusal(str(error)) from None

@@ -170,5 +170,9 @@ def queries_for(device: cl.Device) -> Queries:
     return by_driver.get(device.platform.name.split()[0], Queries)(device)
 
 
+def lacks_a_build_cache(device: cl.Device) -> bool:
+    return bool(device.type & cl.device_type.CPU) and device.platform.name.startswith("Intel")
+
+
 def pci_address(domain: int, bus: int, slot: int, function: int) -> str:
     return f"{domain:04x}:{bus:02x}:{slot:02x}.{function}"

@@ -8,6 +8,8 @@ import pytest
 
 import gpu_study as gs
 from gpu_study.opencl import programs
+from gpu_study.opencl.device import Device
+from gpu_study.opencl.vendors import lacks_a_build_cache
 
 KERNEL = "\nkernel void k(global int *y) { *y = VALUE; }"
 
@@ -121,3 +123,17 @@ def test_a_pointer_may_be_null(device):
     )
     device.launcher(device.kernel(source, "k", y, None), 1)()
     assert y()[0] == 1
+
+
+def test_a_later_context_runs_our_kernels_as_the_first_did(device, monkeypatch):
+    def sum_in(device):
+        a, c = device.upload(np.ones(64, np.float32)), device.output(64, np.float32)
+        with pytest.raises(TypeError, match="argument 1 of kernel vadd is `float"):
+            device.kernel(programs.KERNELS / "vadd.cl", "vadd", 1, a, c, 0, 64)
+        device.launcher(device.kernel(programs.KERNELS / "vadd.cl", "vadd", a, a, c, 0, 64), 16)()
+        return list(c())
+
+    assert sum_in(device) == [2] * 64
+    if lacks_a_build_cache(device.queue.device):
+        monkeypatch.delattr(programs, "from_source")
+    assert sum_in(Device(device.info, device.queue.device)) == [2] * 64

@@ -4,16 +4,15 @@ import numpy as np
 import pyopencl as cl
 
 from ...opencl.device import Device
-from ...opencl.kernels import kernel_in, set_arguments
+from ...opencl.kernels import Program, kernel_in
 from ...opencl.launching import Launch
 
 USUAL_GROUP = 256
 
 
-def kernel_of(device: Device, program: cl.Program, name: str, *args: object) -> cl.Kernel:
+def kernel_of(device: Device, program: Program, name: str, *args: object) -> cl.Kernel:
     """As `device.kernel`, for the many kernels that each case takes from one program."""
-    kernel = kernel_in(program, name)
-    set_arguments(kernel, args)
+    kernel = kernel_in(program, name, args)
     device.held += args
     return kernel
 
