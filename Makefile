@@ -39,7 +39,8 @@ test: env
 	$(RUN_PYTHON) -m ruff check $(CODE)
 	$(RUN_PYTHON) -m ruff format --check $(CODE)
 	$(RUN_PYTHON) -m mypy
-	$(RUN_PYTHON) -m pytest
+	$(RUN_PYTHON) -m pytest -m 'not alone' --numprocesses=2
+	$(RUN_PYTHON) -m pytest -m alone
 
 bench: env
 	@$(RUN_PYTHON) -m benchmarks $(call option,device,DEVICE) $(call option,only,ONLY)

@@ -2,6 +2,7 @@ import os
 
 os.environ["PYOPENCL_NO_CACHE"] = "1"  # as in the worker, and before pyopencl is imported
 
+import re
 import shutil
 
 import pytest
@@ -16,6 +17,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 DEVICES = {info.identity: (info, device) for info, device in all_devices()}
+
+# Tests whose outcome no other load can change, unless they are marked `alone` or start a run.
+SIDE_BY_SIDE = re.compile(
+    r"tests/(store/|reading/|test_notebook.py|opencl/test_(pipe|programs).py"
+    r"|studies/test_(gemm|latency|peak|pipes|tensor_cores|vadd)(_reading)?.py)"
+)
+
+
+def pytest_itemcollected(item):
+    if not SIDE_BY_SIDE.match(item.nodeid) or "run" in item.fixturenames:
+        item.add_marker("alone")
 
 
 @pytest.fixture(scope="session", params=DEVICES.values(), ids=lambda pair: pair[0].platform)

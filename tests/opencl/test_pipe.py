@@ -180,6 +180,7 @@ def test_the_native_pipe_follows_the_same_model(opened):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.alone
 def test_mixed_reservations_racing_for_the_last_room_lose_nothing(device, seed):
     random = np.random.default_rng(seed)
     items = 4096 if device.info.is_cpu else 2**17
@@ -205,6 +206,7 @@ def test_mixed_reservations_racing_for_the_last_room_lose_nothing(device, seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.alone
 def test_racing_reservations_lose_nothing_in_an_unordered_pipe(device, monkeypatch, seed):
     monkeypatch.setattr(pipe_module, "LEAST_PART_BYTES", pipe_module.PIECE_BYTES)
     random = np.random.default_rng(seed)
@@ -231,6 +233,7 @@ def test_racing_reservations_lose_nothing_in_an_unordered_pipe(device, monkeypat
 
 
 @pytest.mark.parametrize("n", [1, 3])
+@pytest.mark.alone
 def test_work_items_that_overflow_their_part_together_lose_nothing(device, monkeypatch, n):
     """With one size for all, a compiler that runs work-items in lockstep sees most as uniform."""
     monkeypatch.setattr(pipe_module, "LEAST_PART_BYTES", 1)
@@ -397,6 +400,7 @@ def test_the_count_of_a_group_reservation_may_be_a_collective(device):
 
 
 @pytest.mark.parametrize("position", [0, 2**32 - 64])
+@pytest.mark.alone
 def test_a_stream_passes_through_a_much_smaller_pipe_in_order(device, position):
     if device.info.compute_units < 2:
         pytest.skip("one compute unit")

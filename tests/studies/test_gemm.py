@@ -95,6 +95,7 @@ def test_a_total_that_leaves_out_a_transfer_is_reported_wrong(device, monkeypatc
         run_once(device, total)
 
 
+@pytest.mark.alone
 def test_sustained_work_fills_its_seconds_and_is_timed_per_multiply(device, monkeypatch):
     monkeypatch.setattr(gemm, "has_tensor_cores", lambda device: False)
     monkeypatch.setattr(gemm, "least_seconds", lambda *_: gemm.SUSTAINED_SECONDS / 3)

@@ -91,6 +91,7 @@ def on_the_devices_clock(device, trial):
     return record
 
 
+@pytest.mark.alone
 def test_a_case_has_the_devices_clock_and_so_has_its_copy(device):
     record = on_the_devices_clock(device, pipes.pipes(device, "portable", "bulk", "int", 2**20))
     assert record["device_samples"].keys() == {"case", "copy"}
@@ -100,6 +101,7 @@ def test_a_case_has_the_devices_clock_and_so_has_its_copy(device):
 
 
 @pytest.mark.parametrize("way", ["copy kernel", "runtime copy"])
+@pytest.mark.alone
 def test_either_way_of_copying_has_the_devices_clock(device, way):
     device.calibration[f"copy {2**25} 3 1"] = way
     assert "device_samples" in on_the_devices_clock(device, plain_copy(device, 2**25, 3))
