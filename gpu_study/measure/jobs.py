@@ -28,6 +28,7 @@ from .load import Load
 from .messages import Job, Outcome, Setting
 from .timing import time_round
 from .watching import CardWatch, CpuWatch
+from .yardsticks import yardsticks
 
 LONGEST_DETAIL = 4000
 IDLE_BYTES = 2**30  # a worker that holds more is not kept warm: drivers leak
@@ -71,6 +72,7 @@ class Bench:
                 "wall": round(time.monotonic() - began, 3),
                 "other_load": round(other_load, 3),
                 "sensors": sensors,
+                "yardsticks": self.device.info.is_cpu and yardsticks(),
                 "shared": is_shared,
                 "calibration": found,
             }

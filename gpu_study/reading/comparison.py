@@ -10,7 +10,7 @@ from ..report.listing import Download, Lines
 from ..report.text import counted, with_interval
 from ..store import differences as differing
 from ..store.collection import Entry, RunLike, distinct_names, entry_of
-from ..store.comparison import BY_THE_HOST, FAILED_IN_BOTH, FAILING, why_not_judged
+from ..store.comparison import BY_THE_HOST, FAILED_IN_BOTH, FAILING, SLOWER_HOST, why_not_judged
 from ..store.frames import load
 from .cases import first_line
 from .naming import case_names, cause, clocks_used, how_many, which
@@ -30,13 +30,18 @@ def is_slower_by_host(table: pd.DataFrame) -> pd.Series:
     return table.detail.str.contains(BY_THE_HOST, regex=False) & table.ratio.notna()
 
 
+def went_with_the_host(table: pd.DataFrame) -> pd.Series:
+    return table.detail.str.startswith(SLOWER_HOST)
+
+
 def changed_cases(table: pd.DataFrame, *dull: str) -> pd.DataFrame:
     """The rows of a comparison that call for a look, the worst first.
 
-    A case with one of the `dull` verdicts is listed only for a large ratio.
+    A case with one of the `dull` verdicts is listed only if something else is odd about it.
     """
     is_dull = table.verdict.isin(["same", "unclear", *dull])
-    listed = table[~is_dull | is_large_but_unclear(table) | is_slower_by_host(table)]
+    is_odd = is_large_but_unclear(table) | is_slower_by_host(table) | went_with_the_host(table)
+    listed = table[~is_dull | is_odd]
     listed = listed.sort_values("ratio", key=lambda ratios: -np.log(ratios).abs(), kind="stable")
     changed = pd.concat(listed[listed.verdict == verdict] for verdict in WORST_FIRST)
     worded = changed[["verdict", "study"]].assign(
@@ -62,7 +67,10 @@ def what_changed(table: pd.DataFrame) -> Iterator[str]:
         yield f"The new run is unfinished: {lack} some rounds or all. Resume it."
     if len(faster):
         yield f"{how_many(faster, 'is', 'are')} faster than in the base: {which(faster, 'ratio')}."
-    large = table[is_large_but_unclear(table)]
+    if len(moved := table[went_with_the_host(table)]):
+        cases = counted(len(moved), "case")
+        yield f"The host's own speed changed, which may explain {cases}: {which(moved, 'ratio')}."
+    large = table[is_large_but_unclear(table) & ~went_with_the_host(table)]
     for cases, way in ((large[large.ratio > 1], "more"), (large[large.ratio < 1], "less")):
         if len(cases):
             took = f"{counted(len(cases), 'case')} took much {way} time"

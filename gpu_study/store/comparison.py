@@ -12,7 +12,7 @@ from ..axes import Real
 from ..definition import Row
 from ..options import THRESHOLD
 from .collection import RunLike
-from .differences import other_work
+from .differences import other_work, share_yardsticks
 from .folder import FAILURES
 from .frames import Run, load
 from .outcomes import (
@@ -39,6 +39,7 @@ ABSENT = Outcome("absent")
 BY_THE_HOST = "slower by the host's clock"
 FAILED_IN_BOTH = "failed in both runs"
 LOADED = "other load disturbed this case"
+SLOWER_HOST = "the host itself was slower"
 
 
 class Pair(NamedTuple):
@@ -73,6 +74,8 @@ def compare(base: RunLike, new: RunLike, threshold: object = THRESHOLD) -> pd.Da
     before = {key: old for key, old in outcomes(base).items() if UNNAMED not in dict(key[1])}
     after = with_names_from(before, outcomes(new), new)
     on_cpu = "cpu" in (base.device["type"], new.device["type"])
+    if not share_yardsticks(base, new):
+        before = {key: old._replace(yardsticks={}) for key, old in before.items()}
     judged = judgements(before, after, bar, CPU_DRIFT if on_cpu else GPU_DRIFT)
     alike = all(base.device[key] == new.device[key] for key in ("name", "platform"))
     rows = []
@@ -124,8 +127,8 @@ def judgements(
         drifted = drift_of([*pairs.values()], drift)
         for key, pair in pairs.items():
             width = margin(pair, drifted, len(shared))
-            disturbance = disturbance_of(before[key], after[key])
-            by_clock[clock][key] = judge(pair, width, bar, disturbance) | {"clock": clock}
+            row = judge(pair, width, bar, before[key], after[key])
+            by_clock[clock][key] = row | {"clock": clock}
     rows = by_clock["host"] | by_clock["device"]
     for key, row in rows.items():
         by_host = by_clock["host"][key]
@@ -171,14 +174,26 @@ def disturbance_of(old: Outcome, now: Outcome) -> str:
     return ""
 
 
-def judge(pair: Pair, width: float, bar: float, disturbance: str) -> Row:
+def excuse(pair: Pair, excess: float, old: Outcome, now: Outcome) -> str:
+    """What else may have slowed the slower side, which is `excess` beyond noise and threshold."""
+    is_new = pair.change > 0
+    if (pair.new if is_new else pair.base).loaded:
+        return LOADED
+    slow, quick = (now.yardsticks, old.yardsticks) if is_new else (old.yardsticks, now.yardsticks)
+    host = max((slow[name] / quick[name] for name in slow.keys() & quick.keys()), default=1)
+    if 0 < excess < math.log(host):
+        return f"{SLOWER_HOST} in the {'new' if is_new else 'base'} run, by {host:.2f}×"
+    return ""
+
+
+def judge(pair: Pair, width: float, bar: float, old: Outcome, now: Outcome) -> Row:
     row = {"base_seconds": pair.base.seconds, "new_seconds": pair.new.seconds}
-    if disturbance:
+    if disturbance := disturbance_of(old, now):
         return row | {"verdict": "unclear", "detail": disturbance}
     change = pair.change
-    slower_side = pair.new if change > 0 else pair.base
-    noise = LOADED if slower_side.loaded else ""
-    if abs(change) - width > bar:
+    excess = abs(change) - width - bar
+    noise = excuse(pair, excess, old, now)
+    if excess > 0:
         verdict = "unclear" if noise else "slower" if change > 0 else "faster"
     else:
         narrow = width < max(bar, math.log(TOO_WIDE_FOR_SAME))
@@ -215,7 +230,8 @@ def why_not_judged(table: pd.DataFrame) -> str:
     shared = table[table.clock.notna()]
     if shared.empty:
         return "The two runs have no measured case in common."
-    is_open = ~np.isfinite(shared.ratio_high) | shared.detail.str.startswith(LOADED)
+    is_excused = shared.detail.str.startswith((LOADED, SLOWER_HOST))
+    is_open = ~np.isfinite(shared.ratio_high) | is_excused
     if (is_open & (shared.verdict == "unclear")).all():
         return f"No case could be judged: {shared.detail.iloc[0]}."
     return ""

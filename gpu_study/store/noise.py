@@ -72,6 +72,13 @@ def stepped(medians: Sequence[float]) -> bool:
     return max(min(early) / max(late), min(late) / max(early)) > 1 + DRIFT
 
 
+def usual_yardsticks(records: Sequence[Record]) -> dict[str, float]:
+    """What fixed work took on the host's cores beside these rounds. Only a CPU's have any."""
+    readings = [record["yardsticks"] for record in records if "yardsticks" in record]
+    names = readings[0] if readings else ()
+    return {name: median(reading[name] for reading in readings) for name in names}
+
+
 def conditions(records: Sequence[Record]) -> Row:
     """What the card's sensors read during a case, where they could be read."""
     readings = [record["sensors"] for record in records if "sensors" in record]

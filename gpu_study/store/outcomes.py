@@ -11,7 +11,7 @@ from ..axes import Unit
 from ..definition import Case, Study
 from .folder import MAIN, Record, planned_cases
 from .frames import Run
-from .noise import DISTURBING, SIGNS, recorded_signs
+from .noise import DISTURBING, SIGNS, recorded_signs, usual_yardsticks
 from .rounds import Rounds
 from .rows import case_row
 from .units import with_units
@@ -49,6 +49,7 @@ class Outcome(NamedTuple):
     amounts: Mapping[str, float] = {}
     disturbance: str = ""  # why its time carries no comparison
     whole: bool = True  # it has all of its rounds
+    yardsticks: Mapping[str, float] = {}
 
 
 def key_of(study: str, case: Case) -> Key:
@@ -105,6 +106,7 @@ def outcome(study: Study | None, records: list[Record], rounds: int, on_cpu: boo
         amounts,
         disturbance=" and ".join(SIGNS[sign] for sign in signs if sign in DISTURBING),
         whole=whole,
+        yardsticks=usual_yardsticks(records),
     )
 
 

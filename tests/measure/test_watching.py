@@ -124,3 +124,13 @@ def test_a_sighting_lasts_a_while_and_sensors_are_read_under_load(driver, device
     watch.note_clock()
     driver.reasons = 0
     assert watch.sensors() == [1440, None, 61, "power cap"]
+
+
+def test_each_round_on_a_cpu_has_yardsticks_and_the_launching_thread_stays_free(run):
+    @gs.study()
+    def counting_cores(device):
+        return doubling(device, BODIES["none"], facts={"cores": len(os.sched_getaffinity(0))})
+
+    (records,) = run(counting_cores).records["counting_cores"].values()
+    assert [record["facts"]["cores"] for record in records] == [len(os.sched_getaffinity(0))] * 2
+    assert all(min(record["yardsticks"].values()) > 0 for record in records)

@@ -174,3 +174,34 @@ def test_an_axis_named_like_a_column_keeps_its_values(tmp_path):
     run = stored(tmp_path / "run", {"fast": 1}, axis="clock")
     table = gs.compare(run, shutil.copytree(run, tmp_path / "again"))
     assert (table.clock_axis.item(), table.clock.item()) == ("fast", "host")
+
+
+@pytest.mark.parametrize(
+    ("time", "host", "other", "verdict"),
+    [
+        (1.5, 1.0, {}, "slower"),
+        (1.5, 0.5, {}, "slower"),
+        (1.5, 1.5, {}, "unclear"),
+        (3.0, 1.5, {}, "slower"),
+        (0.5, 0.5, {}, "unclear"),
+        (0.5, 2.0, {}, "faster"),
+        (1.5, 1.5, {"name": "Another processor"}, "slower"),
+    ],
+)
+def test_a_slower_host_excuses_as_much_as_it_was_slower(compared, time, host, other, verdict):
+    def case(time, host):
+        return {1: {"host": time, "yardsticks": {"computing": 100, "handing over": 10 * host}}}
+
+    table = compared(case(1, 1), case(time, host), **other)
+    assert (table.verdict.item(), table.ratio.item()) == (verdict, pytest.approx(time))
+    said = gs.findings.comparison(table)
+    assert ("The host's own speed changed" in said) == (verdict == "unclear")
+    assert said.startswith("No case could be judged") == (verdict == "unclear")
+
+
+def test_a_slower_host_is_among_what_else_differs(tmp_path):
+    base, new = (
+        gs.load(stored(tmp_path / name, {1: {"host": 1, "yardsticks": yardsticks}}))
+        for name, yardsticks in (("base", {"a": 100, "b": 10}), ("new", {"a": 105, "b": 25}))
+    )
+    assert differences(base, new) == {"the host's time for b": ("10 µs", "25 µs")}
