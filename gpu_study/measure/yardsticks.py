@@ -1,7 +1,7 @@
 """Fixed work that tells how fast the host's cores are just now, with no driver in the way.
 
-A virtual machine's cores slow down when another guest uses their sibling threads, or when they are
-moved to chiplets that share no cache. Neither shows as load.
+A virtual machine's cores slow down when another guest uses their sibling threads or last cache,
+and when they are moved to chiplets that share no cache. None of that shows as load.
 """
 
 import os
@@ -15,6 +15,7 @@ from .host_clock import seconds_of
 
 MOST_CORES = 4
 BLOCK = np.zeros(2**18, np.uint8)  # fits a core's own cache
+LARGE = np.ones(2**24, np.uint8)  # takes its share of a cache that other guests use too
 HASHED = BLOCK[: 2**17].data
 
 
@@ -33,6 +34,10 @@ def handing_over(cores: list[int]) -> float:
     return median(times[len(cores) :])
 
 
+def streaming() -> float:
+    return [seconds_of(LARGE.max) for _ in range(2)][1]
+
+
 def yardsticks() -> dict[str, float]:
     """In microseconds. Threads of their own are pinned, so the one that launches stays free."""
     allowed = sorted(os.sched_getaffinity(0))
@@ -41,5 +46,6 @@ def yardsticks() -> dict[str, float]:
         times = {
             "computing": mean(threads.map(computing, cores)),
             "handing over": threads.submit(handing_over, cores).result(),
+            "streaming": streaming(),
         }
     return {name: round(seconds * 1e6, 1) for name, seconds in times.items()}

@@ -107,6 +107,8 @@ def test_every_pattern_works_on_the_context_of_a_plain_program(device, pattern):
         device = device.in_parts
         if len(device.context.devices) == 1:
             pytest.skip("this runtime's context names the whole device in place of its parts")
+    if pattern == "replay" and not device.info.command_buffers:
+        pytest.skip("no command buffers")
     assert run_once(device, pattern, host=device.context).queues
 
 

@@ -46,6 +46,8 @@ def test_work_in_place_is_reset_and_checked_under_every_pattern(device, pattern,
 
 
 def test_the_baseline_of_sub_devices_has_the_whole_device(device):
+    if device.in_parts is device:
+        pytest.skip("the device does not split")
     trial = mine.build(device, "multiple_engine", n=3, own_reset=False)
     assert [queue.device for queue in trial.baselines["sequence"].queues] == [device.queue.device]
     assert device.queue.device not in [queue.device for queue in trial.queues]

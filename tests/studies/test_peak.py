@@ -33,3 +33,12 @@ def test_the_copy_grows_with_the_cache_and_is_never_shrunk_into_it(device, monke
     monkeypatch.setattr(device, "info", large_cache)
     with pytest.raises(gs.Skip, match="needs"):
         peak.memory(device)
+
+
+def test_a_copy_that_grew_with_the_cache_is_compared_per_byte(device, monkeypatch):
+    small = peak.memory(device)
+    monkeypatch.setattr(
+        device, "info", replace(device.info, last_cache=peak.copy_size(device.info))
+    )
+    large = peak.memory(device)
+    assert large.facts["work"] / small.facts["work"] == large.bytes_moved / small.bytes_moved == 2

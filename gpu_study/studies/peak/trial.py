@@ -1,5 +1,7 @@
 """Work that keeps one unit of the device as busy as it can be."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...device_info import DeviceInfo
@@ -88,14 +90,18 @@ def tensor(device: Device) -> Trial:
 
 def copy_size(info: DeviceInfo) -> int:
     """Source and target together are at least four times the last cache."""
-    quick_to_check = info.fitting(2**26 if info.is_cpu else 2**28, buffers=2, host=2)
-    return max(quick_to_check, padded(2 * info.last_cache, 2**20))
+    # A fast GPU spends some percent of a shorter copy on starting and ending it.
+    long_enough = info.fitting(2**26 if info.is_cpu else 2**30, buffers=2, host=2)
+    return max(long_enough, padded(2 * info.last_cache, 2**20))
 
 
 def memory(device: Device) -> Trial:
     size = copy_size(device.info)
     device.require(size, size, host=2 * size)
-    return plain_copy(device, size, passes=3)
+    copy = plain_copy(device, size, passes=3)
+    # Runs are compared per unit of work, and one that stored none made a copy of this size.
+    unit = 2**26 if device.info.is_cpu else 2**28
+    return replace(copy, facts=copy.facts | {"work": size / unit})
 
 
 UNITS = {"memory": memory, "fp32": fp32, "tensor": tensor}
