@@ -21,16 +21,23 @@ class Ways:
     stalls_behind_user_events: bool = False
     # Kernels work on an ALLOC_HOST_PTR buffer where it lies, in the host's memory.
     maps_host_memory: bool = False
+    # A driver's thread waits for another queue's event, and only then sends what lies behind it.
+    waits_on_the_host: bool = False
+    # It also waits for each profiled kernel, so those never run back to back.
+    profiles_in_turn: bool = False
 
 
 def ways_of(make: str, platform: str, unified_memory: bool) -> Ways:
     is_rocm = make == "amd" and platform.startswith("AMD")
+    is_rusticl = platform.lower().startswith("rusticl")
     return Ways(
         fp32_lanes=2 if make == "amd" else 1,
         few_registers=make == "intel",
         slow_native_reservations=is_rocm,
         stalls_behind_user_events=make == "intel" and platform.startswith("Intel"),
         maps_host_memory=unified_memory or is_rocm,
+        waits_on_the_host=is_rocm or is_rusticl,
+        profiles_in_turn=is_rusticl,
     )
 
 

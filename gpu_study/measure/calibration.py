@@ -27,6 +27,8 @@ def least_device_seconds(
     device: Device, launch: Action, repeats: int = 3, reset: Action | None = None
 ) -> float:
     """The same by the device's clock, for work on `device.queue` that may outrun the host."""
+    if device.info.ways.waits_on_the_host:
+        return least_seconds(device, launch, repeats, reset)
     by_host = least_seconds(device, launch, 1, reset)
     tries = [
         device.clock.time(launch, [device.queue], min(by_host, 1e-3), reset) for _ in range(repeats)

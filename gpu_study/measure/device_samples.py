@@ -13,6 +13,7 @@ LONGEST_SUBMITTING = 0.1
 MOSTLY_HOST = 50  # a launch that takes the host this many times longer does more than enqueue
 FAR_LONGER = 25  # than by the host's clock: then that clock missed work
 DISCERNIBLE = 1.25  # times the time of no work
+DWARFS, LEAST_WAKING = 10, 5e-5  # for a driver that sends held work only when the hold has ended
 
 
 class NotHeldBack(Exception):
@@ -70,5 +71,9 @@ class DeviceSamples:
     def is_of_the_device(self) -> bool:
         seconds = median(self.seconds)
         _, usual_overhead = self.device.clock.overhead(self.host.queues)
+        if self.device.info.ways.waits_on_the_host:
+            sending = max(self.host.submitting, max(usual_overhead, LEAST_WAKING) / self.launches)
+            if seconds < DWARFS * sending:
+                return False
         is_work = has_kernels(self.launch) or seconds * self.launches > 2 * usual_overhead
         return is_work and min(self.seconds) > 0 and seconds * MOSTLY_HOST > self.host.submitting

@@ -41,8 +41,9 @@ class CardWatch:
     def __init__(self, device: Device, card: "Card | None") -> None:
         self.card = card
         self.probe = None
-        with suppress(cl.Error):  # a device that cannot stamp launches can still be measured
-            self.probe = SlicingProbe(device)
+        if not device.info.ways.profiles_in_turn:
+            with suppress(cl.Error):  # a device that cannot stamp launches can still be measured
+                self.probe = SlicingProbe(device)
         self.last_seen = self.last_asked = float("-inf")
         self.clocks: list[tuple[int | None, set[str]]] = []
 

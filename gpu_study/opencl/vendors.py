@@ -43,7 +43,15 @@ class Queries:
     def has_sub_groups(self) -> bool:
         if self.extensions & {"cl_khr_subgroups", "cl_intel_subgroups"}:
             return True
-        return b"__opencl_c_subgroups\0" in device_query(self.device, self.C_FEATURES)
+        return self.has_feature("subgroups")
+
+    def has_feature(self, name: str) -> bool:
+        return f"__opencl_c_{name}\0".encode() in device_query(self.device, self.C_FEATURES)
+
+    def has_device_fences(self) -> bool:
+        """Whether pipe_device.h can make one work-group's writes reach another."""
+        needed = ("atomic_scope_device", "atomic_order_acq_rel")
+        return self.device.version.startswith("OpenCL 2.") or all(map(self.has_feature, needed))
 
     def sub_group_sizes(self) -> list[int]:
         if "cl_intel_required_subgroup_size" not in self.extensions:
@@ -63,6 +71,9 @@ class Queries:
 
 
 class Processor(Queries):
+    def has_device_fences(self) -> bool:
+        return True  # its caches are coherent
+
     def cores(self) -> int:
         return min(self.device.max_compute_units, host.usable_cores())
 
@@ -86,6 +97,9 @@ class Nvidia(Queries):
 
     def has_sub_groups(self) -> bool:
         return True  # pipe_device.h makes them of warps
+
+    def has_device_fences(self) -> bool:
+        return True  # through PTX
 
     def sub_group_sizes(self) -> list[int]:
         return [self.number(self.WARP_SIZE)]
@@ -127,7 +141,13 @@ class Rocm(Queries):
             return standard
         answer = device_query(self.device, self.TOPOLOGY).ljust(self.TOPOLOGY_RECORD.size, b"\0")
         kind, *place = self.TOPOLOGY_RECORD.unpack(answer)
-        return pci_address(0, *place) if kind == self.PCIE_TOPOLOGY else ""
+        return self.with_domain(pci_address(0, *place)) if kind == self.PCIE_TOPOLOGY else ""
+
+    def with_domain(self, address: str) -> str:
+        """ROCm leaves the domain out. No address is better than one that several cards have."""
+        alike = PCI_DEVICES.glob(f"*:{address.partition(':')[2]}")
+        found = [one.name for one in alike if host.text_of(one / "vendor").strip() == "0x1002"]
+        return "" if found[1:] else next(iter(found), address)
 
     def device_id(self) -> int:
         return self.number(self.PCIE_ID)
@@ -160,7 +180,7 @@ class IntelGpu(Queries):
     def last_cache(self) -> int:
         """An integrated GPU can have the processor's cache behind its own."""
         shared = host.last_cache() if self.number(cl.device_info.HOST_UNIFIED_MEMORY) else 0
-        return self.device.global_mem_cache_size + shared
+        return (self.device.global_mem_cache_size or super().last_cache()) + shared
 
 
 def queries_for(device: cl.Device) -> Queries:

@@ -16,6 +16,7 @@ UNFOLDED_ROWS, UNFOLDED_LINES = 16, 45
 UNBROKEN = 22  # characters: a short value, and an interval, stay on one line
 PHONE_CHARACTERS, LAPTOP_CHARACTERS = 48, 95
 INTERVAL = re.compile(r"\([\d.,e-]+ to [\d.,e-]+\)")
+WITH_EXPONENT = re.compile(r"-?[\d.]+e-\d+")
 PLAIN = "tex2jax_ignore mathjax_ignore"  # else JupyterLab reads $...$ as mathematics
 
 
@@ -167,6 +168,8 @@ def html_table(texts: pd.DataFrame, marks: set[tuple[int, str]]) -> str:
 def unbroken(text: str) -> str:
     if INTERVAL.fullmatch(text):
         return f"<small>{text}</small>"
+    if WITH_EXPONENT.fullmatch(text):  # a browser would wrap it at its minus
+        return f'<span class="number">{text}</span>'
     return f"<span>{escape(text)}</span>" if " " in text and len(text) <= UNBROKEN else escape(text)
 
 

@@ -40,9 +40,13 @@ class Card:
     pipes: bool = False  # ROCm's, which take one flag at most
     exclusive: bool = False  # one context at a time
     tiles: int = 1
+    features: tuple[str, ...] = ("atomic_scope_device", "atomic_order_acq_rel")
     own_queries: dict[int, bytes] = field(default_factory=dict)
 
     def answers(self):
+        features = (
+            struct.pack("I64s", 3 << 22, f"__opencl_c_{name}".encode()) for name in self.features
+        )
         return self.own_queries | {
             query.TYPE: ulong(GPU),
             query.NAME: text(self.name),
@@ -61,7 +65,7 @@ class Card:
             query.HOST_UNIFIED_MEMORY: uint(False),
             query.QUEUE_PROPERTIES: ulong(PROFILING + OUT_OF_ORDER * self.out_of_order),
             query.PIPE_SUPPORT: uint(self.pipes),
-            query.OPENCL_C_FEATURES: b"",
+            query.OPENCL_C_FEATURES: b"".join(features),
             query.PARTITION_PROPERTIES: ulong(0x1088 if self.tiles > 1 else 0),
         }
 
@@ -79,6 +83,7 @@ def amd(name, board, device_id, bus, wavefront, memory, **facts):
         largest_group=256,
         out_of_order=False,
         pipes=True,
+        features=(),
         own_queries={
             0x4034: uint(device_id),
             0x4037: uint(1) + bytes(17) + bytes([bus, 0, 0]),  # on PCIe: bus, slot, function
@@ -124,6 +129,7 @@ def nvidia(name, major, minor, bus, memory, **facts):
         memory=memory,
         max_allocation=memory // 4,
         local_memory=48 * KIB,
+        features=(),
         own_queries={
             0x4000: uint(major),
             0x4001: uint(minor),

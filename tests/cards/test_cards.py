@@ -87,6 +87,12 @@ def test_kernels_wait_behind_user_events_only_where_that_does_not_stall_them(vis
     assert any(one["is_held"] for one in launches) == (card not in ("arc", "max"))
 
 
+@pytest.mark.parametrize("card", ["mi250", "radeon", "arc"])
+def test_pipes_stay_on_the_hosts_clock_where_the_driver_waits_on_the_host(visits, card):
+    times = cases_of(visits[card], "pipes").reindex(columns=["device_seconds"]).device_seconds
+    assert times.notna().any() == (card == "arc")
+
+
 def test_work_reaches_compute_and_copy_engines_of_a_tile(visits):
     engines = visits["max"].sent("engine")
     assert all(engine["tile"] for engine in engines)

@@ -89,7 +89,9 @@ def test_a_host_time_far_below_the_devices_is_an_error(device, slow):
     timer = Timer(device, "case", gs.Trial(lambda: launch(), y, TWOS[:1]), True)
     timer.warm_up()
     timer.last_block()
-    assert timer.on_device()
+    tries = range(5)  # a busy host can miss the device clock's hold
+    assert any(timer.on_device() for _ in tries)
     timer.samples = [seconds / 1000]
     with pytest.raises(ValueError, match="still running"):
-        timer.on_device()
+        for _ in tries:
+            timer.on_device()

@@ -1,6 +1,7 @@
 """The device's clock times what only enqueues work, and nothing else."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pyopencl as cl
@@ -92,3 +93,12 @@ def test_an_overhead_that_was_found_too_large_gives_no_time_near_zero(device, y)
     device.calibration["clock overhead 1"] = [1.0, 1.0]
     record = time_round(device, gs.Trial(launch_of(device, "two", y), y, TWOS, bytes_moved=1))
     assert min(record["cold_samples"]["case"]) > 1e-7
+
+
+def test_a_driver_that_waits_on_the_host_gives_only_long_work_a_device_time(device, y, monkeypatch):
+    monkeypatch.setattr(device, "info", replace(device.info, platform="rusticl"))
+    short = gs.Trial(launch_of(device, "two", y), y, TWOS, bytes_moved=1)
+    assert not {"device_samples", "cold_samples"} & time_round(device, short).keys()
+    one = device.output(1, np.float32)
+    long = gs.Trial(launch_of(device, "slow", one, 1), one, TWOS[:1])
+    assert any("device_samples" in time_round(device, long) for _ in range(5))

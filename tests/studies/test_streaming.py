@@ -1,4 +1,7 @@
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain, repeat
+from types import SimpleNamespace
 
 import pytest
 from helpers import assert_wrong, edit, measure
@@ -6,7 +9,7 @@ from helpers import assert_wrong, edit, measure
 import gpu_study as gs
 from gpu_study.measure.planning import list_cases
 from gpu_study.measure.timing import time_round
-from gpu_study.opencl import pipe
+from gpu_study.opencl import pipe, vendors
 from gpu_study.studies import BUILT_IN
 from gpu_study.studies.streaming import trial as streaming
 
@@ -54,3 +57,34 @@ def test_a_gpus_default_capacities_lie_about_its_last_cache(device):
         info = replace(device.info, **card, last_cache=cache)
         cases = list_cases(BUILT_IN["streaming"], {}, "default", info)
         assert [case["capacity"] / 2**20 for case in cases] == mib
+
+
+def test_a_queue_that_shares_the_producers_hardware_is_passed_over(device, monkeypatch):
+    if device.info.cores < 2:
+        pytest.skip("one core")
+    if device.info.is_cpu:
+        monkeypatch.setattr(streaming, "GPU_MEETING_POLLS", 2**24)
+    first, other = device.new_queue(), device.new_queue()
+    monkeypatch.setattr(device, "new_queue", chain([first, first], repeat(other)).__next__)
+    monkeypatch.setattr(device, "info", replace(device.info, type="gpu"))
+    assert streaming.queue_pair(device) == [first, other]
+
+
+@pytest.mark.parametrize(
+    ("version", "features", "has_fences"),
+    [
+        ("OpenCL 1.2", "", False),
+        ("OpenCL 2.0", "", True),
+        ("OpenCL 3.0", "subgroups atomic_scope_device", False),
+        ("OpenCL 3.0", "atomic_order_acq_rel atomic_scope_device", True),
+    ],
+)
+def test_a_gpu_with_no_device_wide_fence_does_not_stream(
+    device, monkeypatch, version, features, has_fences
+):
+    listed = "".join(f"__opencl_c_{name}\0" for name in features.split()).encode()
+    monkeypatch.setattr(vendors, "device_query", lambda *_: listed)
+    card = vendors.Queries(SimpleNamespace(version=version, extensions=""))
+    monkeypatch.setattr(streaming, "queries_for", lambda _: card)
+    with nullcontext() if has_fences else pytest.raises(gs.Skip, match="no fence"):
+        streaming.streaming(device, 2**20, 2**22)

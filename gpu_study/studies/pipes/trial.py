@@ -146,12 +146,14 @@ def through_pipes(
 def pipes(device: Device, transport: str, mode: str, dtype: str, size: int) -> Trial:
     copy_passes, copy_laps = passes_and_laps(device.info, size)
     facts = {"last_cache": device.info.last_cache}
+    # Where only long passes could have the device's clock, all stay on the host's.
+    device_clock = not device.info.ways.waits_on_the_host
     copy_buffers = [size * copy_laps] * 2
     if transport == "buffer":
         device.require(*copy_buffers)
         copy = plain_copy(device, size, copy_passes, copy_laps)
         facts |= {"capacity": size * copy_laps // PACKET_BYTES[dtype], "passes": copy_passes}
-        return replace(copy, facts=copy.facts | facts)
+        return replace(copy, facts=copy.facts | facts, device_clock=device_clock)
 
     require_support(device, transport, mode)
     most = most_bytes_in_a_launch(device.info, transport, mode, dtype)
@@ -163,5 +165,9 @@ def pipes(device: Device, transport: str, mode: str, dtype: str, size: int) -> T
     copy = plain_copy(device, size, copy_passes, copy_laps)
     trial = through_pipes(device, transport, mode, dtype, size, passes, laps)
     return replace(
-        trial, facts=trial.facts | facts, baselines={"copy": copy}, device_baselines=["copy"]
+        trial,
+        facts=trial.facts | facts,
+        baselines={"copy": copy},
+        device_clock=device_clock,
+        device_baselines=["copy"],
     )

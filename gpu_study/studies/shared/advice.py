@@ -86,7 +86,8 @@ def pool_recipe(queues: int | Mapping[int, int], for_us: int = 0) -> Code:
     count = str(queues)
     if isinstance(queues, Mapping):
         lines += [
-            f"QUEUES = {queues}  # by a kernel's length in µs; for shorter ones, 1",
+            "# By a kernel's length in µs. Shorter ones get 1.",
+            f"QUEUES = {queues}",
             f"count = QUEUES[{for_us}]  # take the greatest length that your kernels reach\n",
         ]
         count = "count"

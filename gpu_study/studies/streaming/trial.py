@@ -14,6 +14,7 @@ from ...opencl import buffers
 from ...opencl.device import Device
 from ...opencl.launching import Launch
 from ...opencl.pipe import Pipe, ring_slots
+from ...opencl.vendors import queries_for
 from ...resources import KERNELS
 from ...trial import Trial
 from ..shared.copy import block_bytes, block_shape, plain_copy
@@ -22,6 +23,7 @@ from ..shared.words import Words, first_words
 from . import PACKET, SMALLEST_CAPACITY
 
 ROOMY_CAPACITY = 2**23
+FURTHER_QUEUES = 3
 STREAM_KERNEL = KERNELS / "stream.cl"
 CPU_MEETING_POLLS, GPU_MEETING_POLLS = 2**26, 2**18  # a few tenths of a second
 
@@ -60,6 +62,16 @@ def kernels_meet(device: Device, queues: list[cl.CommandQueue]) -> bool:
     return False
 
 
+def queue_pair(device: Device) -> list[cl.CommandQueue]:
+    """A GPU's driver deals its queues out to a few in hardware, and may give these the same one."""
+    first, second = device.new_queue(), device.new_queue()
+    for _ in range(0 if device.info.is_cpu else FURTHER_QUEUES):
+        if kernels_meet(device, [first, second]):
+            break
+        second = device.new_queue()
+    return [first, second]
+
+
 class Stream:
     """With no capacity, the kernels take turns through a pipe that holds all of the data."""
 
@@ -82,15 +94,14 @@ class Stream:
         self.poison_target = words.poisoner(target, size)
         self.checked = words.checker(target, size)
         words.maker(source, size)()
-        self.sides = [self.side("produce", source), self.side("consume", target)]
-        self.queues = [side.queue for side in self.sides]
+        self.queues = first, second = queue_pair(device) if capacity else [device.queue] * 2
+        self.sides = [self.side("produce", source, first), self.side("consume", target, second)]
 
-    def side(self, name: str, data: cl.Buffer) -> Launch:
+    def side(self, name: str, data: cl.Buffer, queue: cl.CommandQueue) -> Launch:
         device, lanes = self.device, self.shape["LANES"]
         arguments = (data, self.pipe, np.uint32(0), self.failures)
         macros = {"PIPE_ORDERED": True, **self.pipe.macros, **self.shape}
         kernel = device.kernel(STREAM_KERNEL, name, *arguments, **macros)
-        queue = device.new_queue() if self.pipe.streaming else device.queue
         launch = Launch(queue, kernel, self.groups * lanes, lanes)
         launch()  # with no packets: a driver may compile now, for longer than the other side waits
         device.wait()
@@ -137,6 +148,8 @@ class Stream:
 def streaming(device: Device, capacity: int, size: int) -> Trial:
     if device.info.resident_groups(layout(device.info, capacity)["LANES"]) < 2:
         raise Skip("one core cannot run both kernels at once")
+    if not queries_for(device.queue.device).has_device_fences():
+        raise Skip("the runtime has no fence that reaches other work-groups")
     rings = (capacity + SMALLEST_CAPACITY + capacity // 1024, ring_slots(size) + SMALLEST_CAPACITY)
     device.require(*[size] * 6, *rings)
     baselines = {"sequence": Stream(device, size, None).trial(), "copy": plain_copy(device, size)}
