@@ -27,7 +27,7 @@ SMALL = 2**20
 
 def measured(info: DeviceInfo) -> gs.Run:
     run = Measured(info, "pipes", transport="portable", **CELLS).run
-    workers.warm.pop().stop()  # real runs do not share a process
+    workers.stop_warm()  # real runs do not share a process
     return run
 
 

@@ -56,7 +56,7 @@ def rows(info: DeviceInfo) -> Iterator[Row]:
             options = {"device": index_of(info), "results": results, "progress": False}
             planted = planted_study(factor if number % 2 else 1)
             runs.append(gs.run(*studies, planted, axes=AXES | sizes, **options))
-            workers.warm.pop().stop()  # real runs do not share a process
+            workers.stop_warm()  # real runs do not share a process
     pairs = [pair[::-1] if number % 2 else pair for number, pair in enumerate(pairwise(runs))]
     table = pd.concat(gs.compare(*pair) for pair in pairs)
     same = table[table.study != "planted"].dropna(subset="ratio")

@@ -14,8 +14,7 @@ from .table import Row
 
 
 def rows(info: DeviceInfo) -> Iterator[Row]:
-    while workers.warm:
-        workers.warm.pop().stop()
+    workers.stop_warm()
     sizes = []
     with TemporaryDirectory() as results:
         for _ in range(5):

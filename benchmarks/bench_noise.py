@@ -70,10 +70,10 @@ def without_nvml() -> Iterator[None]:
     with TemporaryDirectory() as folder:
         Path(folder, "pynvml.py").write_text("raise ImportError")
         sys.path.insert(0, folder)
-        workers.warm.pop().stop()
+        workers.stop_warm()
         yield
         sys.path.remove(folder)
-        workers.warm.pop().stop()
+        workers.stop_warm()
 
 
 def percent_disturbed(run: Run) -> float:

@@ -54,7 +54,7 @@ def repeated_runs(info: DeviceInfo, folder: Path) -> list[Path]:
         if len(run.failures):
             raise RuntimeError(run.failures.dropna(axis="columns", how="all").to_string())
         paths.append(run.path)
-        workers.warm.pop().stop()  # real nights do not share a process
+        workers.stop_warm()  # real nights do not share a process
     return paths
 
 

@@ -1,7 +1,9 @@
 """How much of the host this process may use, in a container or a Slurm job as well."""
 
 import os
+import resource
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -32,8 +34,12 @@ def memory_accounts() -> Iterator[tuple[int, int]]:
             yield limit[0], sum(used) - cached_files(group)
     # Not every cluster enforces a job's share through cgroups.
     by_cores = slurm("MEM_PER_CPU") * slurm("CPUS_ON_NODE")
-    if megabytes := slurm("MEM_PER_NODE") or by_cores:
+    by_gpus = slurm("MEM_PER_GPU") * slurm("GPUS_ON_NODE")
+    if megabytes := slurm("MEM_PER_NODE") or by_cores or by_gpus:
         yield megabytes * 2**20, psutil.Process().memory_info().rss
+    addresses, _ = resource.getrlimit(resource.RLIMIT_AS)  # ulimit -v
+    if addresses != resource.RLIM_INFINITY:
+        yield addresses, psutil.Process().memory_info().vms
 
 
 def cached_files(group: Path) -> int:
@@ -54,6 +60,15 @@ def usable_cores() -> int:
     if granted := slurm("CPUS_PER_TASK") or slurm("CPUS_ON_NODE"):
         limits.append(granted)
     return min(limits)
+
+
+def keep_to_one_core() -> None:
+    """Pin all threads of this process to the core that it is on."""
+    process = psutil.Process()
+    core = process.cpu_num()
+    for thread in process.threads():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(thread.id, [core])
 
 
 def last_cache() -> int:

@@ -2,8 +2,11 @@
 
 import os
 
+import psutil
 import pytest
+from faults import BODIES, doubling
 
+import gpu_study as gs
 from gpu_study import host
 from gpu_study.opencl.probe import describe_all
 from gpu_study.opencl.room import shortage
@@ -73,6 +76,7 @@ def test_with_no_limit_the_whole_machine_counts(confine):
     [
         ({"MEM_PER_NODE": 900, "CPUS_ON_NODE": 8, "CPUS_PER_TASK": 2}, 900, 2),
         ({"MEM_PER_CPU": 200, "CPUS_ON_NODE": 4}, 800, 4),
+        ({"MEM_PER_GPU": 300, "GPUS_ON_NODE": 2}, 600, 16),
     ],
 )
 def test_slurms_grant_counts_without_cgroups(confine, monkeypatch, granted, megabytes, cores):
@@ -88,3 +92,27 @@ def test_every_chiplets_last_cache_counts_once(confine):
             folder = f"cpu{core}/cache/{index}"
             confine({f"{folder}/size": size, f"{folder}/shared_cpu_list": sharers})
     assert host.last_cache() == 64 * MIB
+
+
+def test_a_limit_on_addresses_counts(confine, monkeypatch):
+    limit = psutil.Process().memory_info().vms + 300 * MIB
+    monkeypatch.setattr(host.resource, "getrlimit", lambda kind: (limit, limit))
+    assert 200 * MIB < host.available_memory() < 400 * MIB
+
+
+def test_a_grant_of_one_core_holds_every_thread_of_the_runtime(run, monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+
+    @gs.study()
+    def cores_in_use(device):
+        doubling(device, BODIES["none"]).launch()
+        device.wait()
+        masks = (os.sched_getaffinity(thread.id) for thread in psutil.Process().threads())
+        return doubling(device, BODIES["none"], facts={"cores": len(set().union(*masks))})
+
+    assert run(cores_in_use, device="cpu").cases.cores.item() == 1
+
+
+def test_the_clocks_own_kernels_fit_the_smallest_groups(run):
+    tiny = {"POCL_MAX_WORK_GROUP_SIZE": 4}
+    assert run("vadd", method="resident", size=4096, rounds=1, env=tiny).failures.empty

@@ -1,7 +1,6 @@
 """The `gpu-study` command. Imports wait until a command needs them, so that --help is quick."""
 
 import errno
-import os
 import signal
 import sys
 from typing import Any
@@ -11,7 +10,7 @@ import click
 from .. import __version__
 from ..errors import StudyError
 from . import check, comparing, devices, measuring, reporting
-from .common import REFUSED
+from .common import REFUSED, need_working_folder
 from .streams import prepare_streams
 
 
@@ -23,24 +22,19 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         stopped_by: list[int] = [signal.SIGINT]
 
-        def terminate(*_: object) -> None:
-            stopped_by[0] = signal.SIGTERM
+        def terminate(number: int, _: object) -> None:
+            stopped_by[0] = number
             raise KeyboardInterrupt
 
         signal.signal(signal.SIGTERM, terminate)
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(signal.SIGHUP, terminate)
         try:
             need_working_folder()
             super().invoke(ctx)
         except (StudyError, OSError, KeyboardInterrupt) as stop:
             click.echo(" ".join([reason(stop), *getattr(stop, "__notes__", [])]), err=True)
             sys.exit(128 + stopped_by[0] if isinstance(stop, KeyboardInterrupt) else REFUSED)
-
-
-def need_working_folder() -> None:
-    try:
-        os.getcwd()
-    except FileNotFoundError:
-        raise StudyError("The working folder has been deleted. Change to another one.") from None
 
 
 def reason(stop: BaseException) -> str:

@@ -1,10 +1,12 @@
 """The exit statuses and options that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 
+from ..errors import StudyError
 from ..options import OPTIONS
 
 FINE, FAILED, REFUSED = 0, 1, 2
@@ -37,3 +39,10 @@ def run_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(RUN_OPTIONS):
         command = option(command)
     return command
+
+
+def need_working_folder() -> None:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        raise StudyError("The working folder has been deleted. Change to another one.") from None

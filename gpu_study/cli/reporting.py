@@ -9,7 +9,7 @@ import click
 
 from ..errors import StudyError
 from ..paths import located, results_folder
-from .common import FAILED, FINE, PATH, run_options
+from .common import FAILED, FINE, PATH, need_working_folder, run_options
 from .measuring import measure, status_of
 
 if TYPE_CHECKING:
@@ -35,7 +35,14 @@ def report(runs: tuple[str, ...], source: bool, base: str | None, **given: Any) 
     if runs:
         pages, status = pages_of_saved(runs, given["results"], source, base)
     else:
-        pages, status = pages_of_new(measure(**given), source)
+        measured = measure(**given)
+        try:
+            need_working_folder()
+            pages, status = pages_of_new(measured, source)
+        except (StudyError, OSError, KeyboardInterrupt) as stop:
+            folders = shlex.join(str(run.path) for run in measured)
+            stop.add_note(f"The measurements are stored. For the page: gpu-study report {folders}")
+            raise
     for page in pages:
         for problem in page.problems:
             click.echo(problem, err=True)
@@ -58,23 +65,19 @@ def pages_of_saved(
 
 
 def pages_of_new(runs: list["Run"], source: bool) -> tuple[list["Report"], int]:
+    from ..measure.workers import stop_warm
     from ..reading.summary import in_brief
     from ..report import build, many
     from ..store.collection import in_order
     from .output import emit
 
+    stop_warm()  # the notebooks need its memory
     emit("text", (block for run in runs for block in in_brief(run, tables=False)), None)
     click.echo()
-    side_by_side = FINE
-    try:
-        pages = [build.render(run.path, source=source) for run in runs]
-        if len(runs) > 1:
-            page, side_by_side = many.render(in_order(runs), runs[0].path.parent)
-            pages.append(page)
-    except (StudyError, OSError, KeyboardInterrupt) as stop:
-        folders = shlex.join(str(run.path) for run in runs)
-        stop.add_note(f"The measurements are stored. For the page: gpu-study report {folders}")
-        raise
+    pages, side_by_side = [build.render(run.path, source=source) for run in runs], FINE
+    if len(runs) > 1:
+        page, side_by_side = many.render(in_order(runs), runs[0].path.parent)
+        pages.append(page)
     return pages, status_of(runs) or side_by_side
 
 

@@ -1,5 +1,6 @@
 """Standard output and error as a cluster's shell leaves them: closed, cut short, or ASCII."""
 
+import codecs
 import io
 import os
 import sys
@@ -37,7 +38,16 @@ def printing_to_stderr() -> Iterator[None]:
         os.close(stdout)
 
 
+def as_given_or_replaced(error: Any) -> tuple[str | bytes, int]:
+    """A path goes out as the bytes that it came in, whatever the encoding makes of them."""
+    try:
+        return codecs.lookup_error("surrogateescape")(error)
+    except UnicodeError:
+        return codecs.replace_errors(error)
+
+
 def prepare_streams() -> None:
+    codecs.register_error("as given", as_given_or_replaced)
     # A closed stream's number would go to the next file opened, and drivers would print into it.
     while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(spare, True)
@@ -47,5 +57,5 @@ def prepare_streams() -> None:
         if old is getattr(sys, f"__{name}__"):
             file = io.BufferedWriter(UnreadFile(number, "w", closefd=False))
             encoding = old.encoding if old else None
-            setattr(sys, name, io.TextIOWrapper(file, encoding, "replace", line_buffering=True))
+            setattr(sys, name, io.TextIOWrapper(file, encoding, "as given", line_buffering=True))
     warnings.formatwarning = lambda message, *_, **__: f"{message}\n"

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from ..device_info import DeviceInfo
 from ..errors import StudyError
-from .drivers import LEFT_TO_THE_LOADER, Driver, installed_drivers
+from .drivers import LEFT_TO_THE_LOADER, Driver, installed_drivers, replacing_variable
 from .variables import driver_settings
 from .workers import Worker, WorkerLost, keep_warm
 
@@ -41,7 +41,9 @@ def in_order(found: list[DeviceInfo]) -> list[DeviceInfo]:
     # Two files can announce one driver.
     distinct = {info.identity: info for info in reversed(found)}.values()
     if not distinct:
-        raise StudyError(NO_DEVICE)
+        variable = replacing_variable()
+        only_there = f" Drivers were looked for only where {variable} says." if variable else ""
+        raise StudyError(NO_DEVICE + only_there)
     return sorted(distinct, key=preference)
 
 

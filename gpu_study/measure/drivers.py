@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ..host import text_of
+from .folders import twin_elsewhere
 
 SYSTEM_FOLDER = Path("/etc/OpenCL/vendors")
 OWN_LIBRARIES = Path(sys.prefix, "lib")
@@ -31,7 +32,11 @@ class Driver:
         """The variables with which ocl-icd and Khronos's loader load no other driver."""
         if not self.library:
             return {}
-        env = {"OCL_ICD_VENDORS": self.library, "OCL_ICD_FILENAMES": self.library}
+        library, real = self.library, Path(self.library).resolve()
+        # Intel's CPU runtime looks for its files by its real path, which it cuts at a space.
+        if real.name.startswith("libintelocl") and " " in str(real) and "/" in library:
+            library = str(twin_elsewhere(real))
+        env = {"OCL_ICD_VENDORS": library, "OCL_ICD_FILENAMES": library}
         if own := libraries_hidden_by_conda(self.library):
             env["LD_PRELOAD"] = " ".join([*os.environ.get("LD_PRELOAD", "").split(), *own])
         return env
@@ -43,8 +48,7 @@ LEFT_TO_THE_LOADER = Driver("the loader's own folder", library="")
 
 def installed_drivers() -> list[Driver]:
     """Those that a loader would find, each once."""
-    chosen = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH")
-    places = [chosen] if chosen else usual_places()
+    places = [os.environ[variable]] if (variable := replacing_variable()) else usual_places()
     places += filter(None, os.environ.get("OCL_ICD_FILENAMES", "").split(":"))
     found: dict[str, Driver] = {}
     for place in places:
@@ -52,6 +56,11 @@ def installed_drivers() -> list[Driver]:
             if "/" not in driver.library or os.path.exists(driver.library):
                 found.setdefault(os.path.realpath(driver.library), driver)
     return list(found.values())
+
+
+def replacing_variable() -> str | None:
+    """The one that is set to name a place instead of the usual ones."""
+    return next(filter(os.environ.get, ("OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH")), None)
 
 
 def usual_places() -> list[str]:

@@ -13,6 +13,7 @@ from typing import Any
 import psutil
 import pyopencl as cl
 
+from .. import host
 from ..definition import BuildInWorker, Case
 from ..device_info import DeviceInfo
 from ..errors import Skip
@@ -42,6 +43,9 @@ class Bench:
         self.builds = setting.builds
         self.seen: set[tuple[object, ...]] = set()  # the cases whose first launch has been checked
         self.modules_before = set(sys.modules)
+        # Intel's runtime always has a thread beside ours, and both would work.
+        if setting.info.is_cpu and host.usable_cores() == 1:
+            host.keep_to_one_core()
         self.load = Load(setting.runner_seconds)
         card = nvml_card(setting.info)
         self.device = open_device(setting.info)

@@ -19,7 +19,8 @@ def serve(parent: int, calls: int, phase_pipe: int) -> None:
     if os.getppid() != parent:
         return
     # To stop is the parent's decision. A blocked SIGCONT still wakes us, and can be asked for.
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM, signal.SIGCONT])
+    stops = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+    signal.pthread_sigmask(signal.SIG_BLOCK, [*stops, signal.SIGCONT])
     sys.meta_path.insert(0, CurrentSourceFinder())
     os.set_inheritable(calls, False)
     phases.pipe = phase_pipe

@@ -1,13 +1,9 @@
 """Environment variables that change how a driver builds or behaves."""
 
-import atexit
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Mapping
 from difflib import get_close_matches
-from functools import cache
 from numbers import Integral
 
 from .. import host
@@ -95,35 +91,3 @@ def stored_env(env: Mapping[str, str], info: DeviceInfo) -> dict[str, str]:
 def read_by_drivers() -> dict[str, str]:
     """The variables that a driver or library may have read once and for all, as it loaded."""
     return {name: os.environ[name] for name in os.environ if name.startswith(READ_AT_START)}
-
-
-def writable_folders() -> dict[str, str]:
-    """PoCL lists no device without a cache to write to, and compilers need room in TMPDIR."""
-    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folders = {}
-    if not can_write(caches) or not can_write(os.path.join(caches, "pocl")):
-        folders["XDG_CACHE_HOME"] = spare_folder()
-    if not can_write(os.environ.get("TMPDIR") or "/tmp"):
-        folders["TMPDIR"] = spare_folder()
-    return folders
-
-
-def can_write(folder: str) -> bool:
-    """Tried for real, since permissions tell nothing of a full disk or quota."""
-    while not os.path.lexists(folder) and folder != os.path.dirname(folder):
-        folder = os.path.dirname(folder)
-    try:
-        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
-            return file.write(bytes(2**16)) == 2**16
-    except OSError:
-        return False
-
-
-@cache
-def spare_folder() -> str:
-    for place in (os.environ.get("TMPDIR", "/tmp"), "/tmp", "/var/tmp", "/dev/shm"):
-        if os.path.isdir(place) and can_write(place):
-            folder = tempfile.mkdtemp(prefix="gpu-study-", dir=place)
-            atexit.register(shutil.rmtree, folder, ignore_errors=True)
-            return folder
-    raise StudyError("No temporary folder can be written to. Set TMPDIR to one that has room.")

@@ -16,7 +16,8 @@ import psutil
 
 from ..resources import PACKAGE
 from . import phases
-from .variables import read_by_drivers, writable_folders
+from .folders import writable_folders
+from .variables import read_by_drivers
 
 TICK = 0.25
 FROZEN = 2.0  # a tick that took this long was spent suspended
@@ -202,6 +203,11 @@ def take_warm(is_wanted: Callable[[Worker], bool]) -> list[Worker]:
         for worker in taken:
             warm.remove(worker)
     return taken
+
+
+def stop_warm() -> None:
+    for worker in take_warm(lambda _: True):
+        worker.stop()
 
 
 def keep_warm(worker: Worker) -> None:

@@ -5,6 +5,7 @@ launches back to back. That kernel, and a tiny one after the work, run on a prof
 their own and give the two time stamps. The work's queues stay as they are, and it makes no event.
 """
 
+import math
 import time
 from collections.abc import Sequence
 from statistics import median
@@ -42,8 +43,10 @@ class DeviceClock:
         self.ballast: cl.Buffer | None = None
 
     def launch_of(self, name: str, items: int, *arguments: object) -> Launch:
+        """With a group size of ours: PoCL divides by zero on finding one below 8."""
         kernel = self.device.kernel(CLOCK_KERNELS, name, self.sink, *arguments)
-        return Launch(self.queue, kernel, items)
+        group = math.gcd(items, self.device.info.group_size(256))
+        return Launch(self.queue, kernel, items, group)
 
     def can_time(self, queues: Sequence[object]) -> bool:
         return 0 < len(queues) <= MOST_QUEUES and all(

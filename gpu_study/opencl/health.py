@@ -62,4 +62,5 @@ def cause(error: cl.Error) -> str:
     """The compiler's first complaint, or else the call that failed."""
     lines = str(error).splitlines()
     complaints = [line for line in lines[1:] if re.search(r"\berror\b", line, re.IGNORECASE)]
-    return (complaints or lines)[0].strip()[:LONGEST_CAUSE]
+    said_once = dict.fromkeys((complaints or lines)[0].strip().split(" - "))  # pyopencl repeats it
+    return " - ".join(said_once)[:LONGEST_CAUSE]

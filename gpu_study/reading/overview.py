@@ -106,6 +106,7 @@ def device_facts(info: Mapping[str, Any]) -> pd.DataFrame:
         "Cache, as the driver reports it": known(
             info["cache"] and f"{info['cache'] / 2**20:.1f} MiB"
         ),
+        "Last cache, at most": known(info.get("last_cache") and size_text(info["last_cache"])),
         "Local memory": known(info["local_memory"] and size_text(info["local_memory"])),
         "Largest work-group": f"{info['max_group_size']} (at most {item_sizes})",
         "Sub-group sizes": sizes_text(info["sub_group_sizes"]),

@@ -8,13 +8,14 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from ..host import usable_cores
+from ..host import available_memory, usable_cores
 from ..store.privacy import scrub
 from . import page
 from .kernels import kernels_in
 from .parameters import INJECTED
 
 MOST_KERNELS = 8
+KERNEL_BYTES = 2**28
 
 Executed = tuple[NotebookNode, str]  # fit to share, and what stopped it if anything did
 
@@ -24,7 +25,8 @@ def execute_all(
 ) -> dict[str, Executed]:
     """Run notebooks side by side, in a folder. One that fails spares the others."""
     longest_first = sorted(notebooks, key=lambda name: -plots_in(notebooks[name]))
-    with kernels_in(folder) as kernels, ThreadPool(min(usable_cores(), MOST_KERNELS)) as threads:
+    at_once = min(usable_cores(), MOST_KERNELS, max(available_memory() // KERNEL_BYTES, 1))
+    with kernels_in(folder) as kernels, ThreadPool(at_once) as threads:
 
         def execute(name: str) -> Executed:
             notebook, problem = with_parameters(notebooks[name], parameters), ""

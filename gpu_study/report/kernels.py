@@ -53,6 +53,8 @@ class Kernel:
         self.client = NotebookClient(nbformat.v4.new_notebook(), self.manager, record_timing=False)
         # In a folder of its own, IPython runs none of the user's start-up files.
         env = os.environ | {IN_REPORT: "1", "IPYTHONDIR": str(private), "TMPDIR": str(private)}
+        if os.path.expanduser("~") == "~":  # a user with no name, as in some containers
+            env["HOME"] = str(private)
         with self.log.open("wb") as log:
             self.client.start_new_kernel(env=env, cwd=self.folder, stdout=log, stderr=log)
 

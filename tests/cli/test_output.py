@@ -108,3 +108,12 @@ def test_a_cluster_s_shell_gives_no_traceback(tmp_path, script, status, message)
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (status, bool(message)), done.stderr
     assert message in done.stderr
+
+
+def test_a_path_is_printed_as_the_bytes_that_name_it():
+    code = "from gpu_study.cli.streams import *; prepare_streams(); print('µs', sys.argv[1])"
+    command = [sys.executable, "-c", code, b"l\xe9tin"]
+    done = subprocess.run(
+        command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True
+    )
+    assert done.stdout == b"?s l\xe9tin\n"

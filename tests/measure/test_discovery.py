@@ -63,6 +63,7 @@ def test_no_device_at_all_exits_2_with_advice(announce, tmp_path):
     done = cli("report", cwd=tmp_path)
     assert done.returncode == 2
     assert done.stderr.startswith("No OpenCL device was found")
+    assert "only where OCL_ICD_VENDORS says" in done.stderr
     assert not (tmp_path / "results").exists()
 
 
@@ -133,3 +134,13 @@ def test_beside_debians_rusticl_nothing_crashes_and_no_false_time_is_stored(anno
     assert done.stderr.count("finish() returns before the work is done") == 1
     measured = {gs.load(folder).device["platform"] for folder in (tmp_path / "results").iterdir()}
     assert measured == {"PoCL", "Intel(R) OpenCL"}
+
+
+def test_intels_runtime_works_from_a_path_with_a_space(announce, tmp_path):
+    library, moved = Path(announce("intel")).resolve(), tmp_path / "my work"
+    moved.mkdir()
+    for other in set(library.parent.iterdir()) - {library}:
+        (moved / other.name).symlink_to(other)
+    announce("intel", shutil.copy(library, moved))
+    done = cli(*SMALL_RUN, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr

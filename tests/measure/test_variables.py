@@ -26,12 +26,3 @@ def test_a_compilers_variables_are_taken_but_no_secret_and_no_cache(monkeypatch)
     for name in taken | left:
         monkeypatch.setenv(name, "1")
     assert driver_settings({}).keys() & (taken | left) == taken
-
-
-def test_a_home_and_a_tmpdir_that_take_no_file_lose_no_device(run, tmp_path, monkeypatch):
-    (tmp_path / "a file").touch()  # which even the superuser cannot write into
-    for name in ("HOME", "TMPDIR"):
-        monkeypatch.setenv(name, str(tmp_path / "a file"))
-    for name in ("XDG_CACHE_HOME", "POCL_CACHE_DIR"):
-        monkeypatch.delenv(name, raising=False)
-    assert run("vadd", method="resident", size=4, rounds=1).cases.status.item() == "ok"

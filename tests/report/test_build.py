@@ -2,6 +2,7 @@ import html
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 from base64 import b64decode
@@ -207,7 +208,8 @@ def test_a_run_that_stopped_early_says_what_it_lacks_even_in_a_cluster_s_shell(t
     assert "not begun" in rest and "Nothing was skipped" not in rest
 
 
-def test_sigterm_ends_a_report_with_its_kernels(tmp_path, copy, shipped):
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_a_report_with_its_kernels(tmp_path, copy, shipped, stop):
     notebook = shipped("01_device.ipynb")
     wait = "import os, time; os.mkdir(f'kernel{os.getpid()}'); time.sleep(100)"
     notebook.cells = [nbformat.v4.new_code_cell(wait)]
@@ -216,9 +218,23 @@ def test_sigterm_ends_a_report_with_its_kernels(tmp_path, copy, shipped):
     nbformat.write(notebook, tmp_path / "notebooks/01_device.ipynb")
     command = [*GPU_STUDY, "report", only(copy, "peak")]
     env = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
+    command = ["env", "--default-signal=HUP", *command]  # the tests may run under nohup
     with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE) as process:
         [kernel] = wait_for(lambda: list(copy.glob("kernel*")))
-        process.terminate()
-        assert (process.wait(20), process.stderr.read()) == (143, b"Stopped.\n")
+        process.send_signal(stop)
+        assert (process.wait(20), process.stderr.read()) == (128 + stop, b"Stopped.\n")
     assert not psutil.pid_exists(int(kernel.name.removeprefix("kernel")))
     assert not list((tmp_path / "temporary").iterdir())
+
+
+def test_a_user_with_no_home_and_little_memory_gets_one_working_kernel(tmp_path, monkeypatch):
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.setattr(os.path, "expanduser", lambda path: path)  # as with no entry in passwd
+    monkeypatch.setattr(executing, "available_memory", lambda: 2**20)
+    cell = "import os; print(os.getpid(), os.path.isdir(os.environ['HOME']))"
+    notebooks = {
+        name: nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)]) for name in "ab"
+    }
+    done = executing.execute_all(notebooks, tmp_path, {})
+    (printed,) = {notebook.cells[-1].outputs[0].text for notebook, _ in done.values()}
+    assert printed.endswith("True\n")
