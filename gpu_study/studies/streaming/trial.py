@@ -148,9 +148,9 @@ class Stream:
 def streaming(device: Device, capacity: int, size: int) -> Trial:
     if device.info.resident_groups(layout(device.info, capacity)["LANES"]) < 2:
         raise Skip("one core cannot run both kernels at once")
-    if not queries_for(device.queue.device).has_device_fences():
-        raise Skip("the runtime has no fence that reaches other work-groups")
     rings = (capacity + SMALLEST_CAPACITY + capacity // 1024, ring_slots(size) + SMALLEST_CAPACITY)
     device.require(*[size] * 6, *rings)
+    if not queries_for(device.queue.device).has_device_fences():
+        raise Skip("the runtime has no fence that reaches other work-groups")
     baselines = {"sequence": Stream(device, size, None).trial(), "copy": plain_copy(device, size)}
     return replace(Stream(device, size, capacity).trial(), baselines=baselines)
