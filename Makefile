@@ -7,6 +7,7 @@ RUN_PYTHON := .venv/bin/python -s
 GPU_STUDY := $(RUN_PYTHON) -m gpu_study
 # Not the notebooks: in a clone they are the user's to change. CI checks them.
 CODE := gpu_study tests benchmarks
+TWO_AT_A_TIME := --numprocesses=2 --dist=worksteal
 
 # A value reaches the program as one word, whatever it holds. Only the command line sets one:
 # names like PROFILE and DEVICE are often in the environment for other reasons.
@@ -39,7 +40,8 @@ test: env
 	$(RUN_PYTHON) -m ruff check $(CODE)
 	$(RUN_PYTHON) -m ruff format --check $(CODE)
 	$(RUN_PYTHON) -m mypy
-	$(RUN_PYTHON) -m pytest -m 'not alone' --numprocesses=2
+	$(RUN_PYTHON) -m pytest -m any_load $(TWO_AT_A_TIME)
+	$(RUN_PYTHON) -m pytest -m own_core $(TWO_AT_A_TIME)
 	$(RUN_PYTHON) -m pytest -m alone
 
 bench: env

@@ -18,16 +18,35 @@ settings.load_profile("seeded")
 
 DEVICES = {info.identity: (info, device) for info, device in all_devices()}
 
-# Tests whose outcome no other load can change, unless they are marked `alone` or start a run.
-SIDE_BY_SIDE = re.compile(
+# `make test` runs these two kinds two at a time, and then the rest.
+ANY_LOAD = re.compile(
     r"tests/(store/|reading/|test_notebook.py|opencl/test_(pipe|programs).py"
     r"|studies/test_(gemm|latency|peak|pipes|tensor_cores|vadd)(_reading)?.py)"
+)
+OWN_CORE = re.compile(
+    r"tests/(report/|cli/test_(comparing|input|output|slurm).py|test_(imports|packaging).py"
+    r"|measure/test_(discovery|folders|fresh_code|resume|stopping|sweep).py)"
 )
 
 
 def pytest_itemcollected(item):
-    if not SIDE_BY_SIDE.match(item.nodeid) or "run" in item.fixturenames:
+    if item.get_closest_marker("alone"):
+        return
+    if ANY_LOAD.match(item.nodeid) and "run" not in item.fixturenames:
+        item.add_marker("any_load")
+    elif OWN_CORE.match(item.nodeid) and "report" not in item.fixturenames:
+        item.add_marker("own_core")
+    else:
         item.add_marker("alone")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def core_of_its_own(request, tmp_path_factory, worker_id):
+    """A run heeds the load on its own cores only, so two of them can go side by side."""
+    if worker_id != "master" and request.config.option.markexpr == "own_core":
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [cores[int(worker_id.removeprefix("gw")) % len(cores)]])
+        os.environ["GPU_STUDY_LOCKS"] = str(tmp_path_factory.mktemp("locks"))
 
 
 @pytest.fixture(scope="session", params=DEVICES.values(), ids=lambda pair: pair[0].platform)

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..device_info import DeviceInfo
 from .progress import say
 
-LOCKS = Path("/tmp")  # not TMPDIR: batch systems give each job its own
+USUAL_FOLDER = "/tmp"  # not TMPDIR: batch systems give each job its own
 
 
 @contextmanager
@@ -18,9 +18,10 @@ def taking_turns(info: DeviceInfo) -> Iterator[None]:
     """Hold the machine-wide lock of a device. All CPU runtimes share the one processor."""
     hardware = "cpu" if info.is_cpu else info.pci or f"{info.name} {info.position}"
     stem = f"gpu-study-{re.sub('[^0-9A-Za-z]+', '-', hardware)}"
-    lock = opened(LOCKS / f"{stem}.lock") or opened(LOCKS / f"{stem}-{os.getuid()}.lock")
+    folder = Path(os.environ.get("GPU_STUDY_LOCKS") or USUAL_FOLDER)
+    lock = opened(folder / f"{stem}.lock") or opened(folder / f"{stem}-{os.getuid()}.lock")
     if lock is None:
-        say(f"No lock file can be opened in {LOCKS}, so this run does not wait for others.")
+        say(f"No lock file can be opened in {folder}, so this run does not wait for others.")
         yield
         return
     try:

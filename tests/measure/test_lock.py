@@ -17,7 +17,7 @@ def test_another_users_lock_file_is_used_or_gone_around(device, tmp_path, monkey
             raise PermissionError
         return real_open(path, flags)
 
-    monkeypatch.setattr(lock, "LOCKS", tmp_path)
+    monkeypatch.setenv("GPU_STUDY_LOCKS", str(tmp_path))
     monkeypatch.setattr(os, "open", as_another_user)
     if not device.info.is_cpu:
         pytest.skip("this lock is the processor's")

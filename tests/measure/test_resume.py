@@ -113,6 +113,7 @@ def test_private_paths_come_back_for_the_resumed_cases(run, tmp_path, monkeypatc
     assert list(done.cases.real) == [True] * 3
 
 
+@pytest.mark.alone
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 def test_a_run_resumes_outside_its_taskset_on_as_many_cores(run):
     @gs.study(n=[1, 2])
