@@ -12,7 +12,7 @@ from ..axes import Real
 from ..definition import Row
 from ..options import THRESHOLD
 from .collection import RunLike
-from .differences import other_work, share_yardsticks
+from .differences import SAME_HOST_SPEED, other_work, share_yardsticks
 from .folder import FAILURES
 from .frames import Run, load
 from .outcomes import (
@@ -181,7 +181,7 @@ def excuse(pair: Pair, excess: float, old: Outcome, now: Outcome) -> str:
         return LOADED
     slow, quick = (now.yardsticks, old.yardsticks) if is_new else (old.yardsticks, now.yardsticks)
     host = max((slow[name] / quick[name] for name in slow.keys() & quick.keys()), default=1)
-    if 0 < excess < math.log(host):
+    if excess > 0 and math.log(host) > max(excess, SAME_HOST_SPEED):
         return f"{SLOWER_HOST} in the {'new' if is_new else 'base'} run, by {host:.2f}×"
     return ""
 

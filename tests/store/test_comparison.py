@@ -181,6 +181,7 @@ def test_an_axis_named_like_a_column_keeps_its_values(tmp_path):
     [
         (1.5, 1.0, {}, "slower"),
         (1.5, 0.5, {}, "slower"),
+        (1.1, 1.1, {}, "slower"),
         (1.5, 1.5, {}, "unclear"),
         (3.0, 1.5, {}, "slower"),
         (0.5, 0.5, {}, "unclear"),
