@@ -177,8 +177,8 @@ def compiled(context: cl.Context, text: str, flags: tuple[str, ...], is_ours: bo
     if key in binaries:
         return binaries[key].program_in(context)
     program = from_source(context, text, flags)
-    # A study may ask a kernel of its own for things that a binary does not hold.
-    if is_ours and lacks_a_build_cache(context.devices[0]):
+    # A study may ask its own kernel for what no binary holds, and sub-devices end with their run.
+    if is_ours and context.num_devices == 1 and lacks_a_build_cache(context.devices[0]):
         binaries[key] = Binary(program)
     return program
 
