@@ -19,7 +19,9 @@ def test_streaming_delivers_an_odd_size_and_notices_a_lost_packet(
     device, monkeypatch, capacity, size
 ):
     case = (streaming.streaming, capacity, size)
-    assert measure(device, *case)["samples"].keys() == {"case", "sequence", "copy"}
+    record = measure(device, *case)
+    assert record["samples"].keys() == {"case", "sequence", "copy"}
+    assert not (device.info.is_cpu and "device_samples" in record)
     edit(monkeypatch, "stream.cl", "packets - r.position", "packets - r.position - PIPE_STREAMING")
     assert_wrong(device, *case)
 

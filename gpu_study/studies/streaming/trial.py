@@ -141,6 +141,8 @@ class Stream:
             reset=self.reset,
             poison=self.poison,
             queues=list(dict.fromkeys(self.queues)),
+            # Released by one barrier, the kernels now and then take turns on Intel's CPU runtime.
+            device_clock=not self.device.info.is_cpu,
             cold=False,
         )
 
